@@ -1,0 +1,1 @@
+//! Compiles Triton-Ascend kernels ahead of time, from a build script.

@@ -1,0 +1,1 @@
+//! The file format that holds compiled Triton-Ascend kernels.

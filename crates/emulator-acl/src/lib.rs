@@ -1,0 +1,1 @@
+//! The emulator as a shared library that exports the ACL functions.

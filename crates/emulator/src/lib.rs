@@ -1,0 +1,1 @@
+//! An Ascend A2/A3 device that runs compiled kernels on the host's processor.

@@ -1,0 +1,1 @@
+//! Raw bindings to CANN's ACL runtime, loaded at run time.

@@ -1,0 +1,1 @@
+//! Triton kernels on Huawei Ascend NPUs, with no Python at run time.
