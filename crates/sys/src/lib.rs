@@ -1,1 +1,29 @@
 //! Raw bindings to CANN's ACL runtime, loaded at run time.
+//!
+//! [`Acl`] is the function table. Types and constants keep their C names. Nothing here links
+//! against CANN, so a program that uses this crate starts on any machine.
+//!
+//! ```no_run
+//! use ascend_aot_sys::{Acl, Status};
+//!
+//! let acl = Acl::find()?;
+//! let mut cards = 0;
+//! // SAFETY: `cards` is valid for the write.
+//! let status = Status(unsafe { acl.aclrtGetDeviceCount(&mut cards) });
+//! println!("{status}: {cards} cards");
+//! # Ok::<(), ascend_aot_sys::LoadError>(())
+//! ```
+
+mod bindings;
+mod calls;
+mod search;
+mod soc;
+mod status;
+mod table;
+
+pub use bindings::{codes::*, types::*};
+pub use calls::AclCalls;
+pub use search::cann_roots;
+pub use soc::{Family, Soc, UnsupportedSoc};
+pub use status::Status;
+pub use table::{Acl, LoadError};

@@ -1,0 +1,284 @@
+//! The function table, and the ways to fill it.
+
+use crate::bindings::types::*;
+use crate::calls::AclCalls;
+use crate::search::library_candidates;
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use std::error::Error;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
+use std::mem::{self, ManuallyDrop};
+use std::ops::Deref;
+use std::path::Path;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+/// Makes `dlopen` fail rather than load. libloading has no name for it.
+const RTLD_NOLOAD: c_int = if cfg!(target_vendor = "apple") {
+    0x10
+} else {
+    0x4
+};
+
+/// The ACL function table. It dereferences to [`AclCalls`], and clones share one table.
+///
+/// A library that fills a table is never unloaded, since CANN leaves threads running in it.
+#[derive(Clone)]
+pub struct Acl {
+    calls: Arc<dyn AclCalls>,
+    origin: Arc<str>,
+}
+
+/// Why no function table could be filled.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// No library could be opened.
+    #[error(
+        "cannot load CANN's runtime library (libacl_rt.so); install CANN 8.5.0 or later and \
+         source its set_env.sh. Tried:\n  {}",
+        attempts.join("\n  ")
+    )]
+    #[non_exhaustive]
+    NoLibrary {
+        /// Each place that was tried, with the loader's reason.
+        attempts: Vec<String>,
+    },
+    /// The process has not loaded an ACL library.
+    #[error(
+        "this process has not loaded an ACL library (libacl_rt.so or libascendcl.so); \
+         borrowed handles must come from one"
+    )]
+    NotLoaded,
+    /// The library lacks a function.
+    #[error("{origin} has no function {symbol}; CANN 8.5.0 or later is needed")]
+    #[non_exhaustive]
+    NoSymbol {
+        /// The missing function.
+        symbol: &'static str,
+        /// The library that was searched.
+        origin: String,
+    },
+}
+
+impl Acl {
+    /// Takes the ACL library that the process has loaded, or else loads CANN's: from the folders
+    /// that `set_env.sh` names, the loader's search path or the installer's default folders.
+    ///
+    /// # Errors
+    ///
+    /// No library opens, or the first that does lacks a function.
+    pub fn find() -> Result<Self, LoadError> {
+        match Self::already_loaded() {
+            Err(LoadError::NotLoaded) => {}
+            loaded => return loaded,
+        }
+        let mut attempts = Vec::new();
+        for path in library_candidates() {
+            // SAFETY: whoever installed a library under this name vouches that it is CANN's.
+            match unsafe { Self::open(&path) } {
+                Err(LoadError::NoLibrary { attempts: failed }) => attempts.extend(failed),
+                opened => return opened,
+            }
+        }
+        Err(LoadError::NoLibrary { attempts })
+    }
+
+    /// Takes the ACL library that the process has loaded, and never loads one. Handles that
+    /// belong to a host program are valid only there.
+    ///
+    /// # Errors
+    ///
+    /// There is no such library, or it lacks a function.
+    pub fn already_loaded() -> Result<Self, LoadError> {
+        // The global scope comes first: the host's own calls resolve there.
+        let process = Library::this();
+        if symbol(&process, c"aclInit").is_some() {
+            // SAFETY: the ACL names in a process are ACL's functions.
+            return unsafe { Self::from_library(process, "the process's ACL library") };
+        }
+        for path in library_candidates() {
+            // SAFETY: nothing is loaded, so no initialiser runs.
+            if let Ok(library) = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_NOLOAD) } {
+                // SAFETY: as above.
+                return unsafe { Self::from_library(library, &path.to_string_lossy()) };
+            }
+        }
+        Err(LoadError::NotLoaded)
+    }
+
+    /// Loads the library at `path`.
+    ///
+    /// # Errors
+    ///
+    /// It does not open, or it lacks a function.
+    ///
+    /// # Safety
+    ///
+    /// Loading runs the library's initialisers. Its `acl*` symbols must be ACL's functions.
+    pub unsafe fn open(path: &Path) -> Result<Self, LoadError> {
+        let origin = path.to_string_lossy();
+        // SAFETY: the caller vouches for the library.
+        match unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) } {
+            // SAFETY: as above.
+            Ok(library) => unsafe { Self::from_library(library, &origin) },
+            Err(error) => {
+                let reason = error.source().unwrap_or(&error).to_string();
+                let reason = reason
+                    .strip_prefix(&format!("{origin}: "))
+                    .unwrap_or(&reason);
+                Err(LoadError::NoLibrary {
+                    attempts: vec![format!("{origin}: {reason}")],
+                })
+            }
+        }
+    }
+
+    /// Fills the table from a caller's own: `lookup` gives each function's address by name.
+    ///
+    /// # Errors
+    ///
+    /// `lookup` has no address for a function.
+    ///
+    /// # Safety
+    ///
+    /// Each address is a C function with the named one's signature, callable from any thread for
+    /// as long as the table lives.
+    pub unsafe fn from_symbols(
+        origin: &str,
+        mut lookup: impl FnMut(&CStr) -> Option<NonNull<c_void>>,
+    ) -> Result<Self, LoadError> {
+        // SAFETY: the caller's duty is the same.
+        match unsafe { CFunctions::resolve(&mut lookup) } {
+            Ok(functions) => Ok(Self::from_calls(origin, Arc::new(functions))),
+            Err(symbol) => Err(LoadError::NoSymbol {
+                symbol,
+                origin: origin.to_owned(),
+            }),
+        }
+    }
+
+    /// Wraps an implementation in Rust, such as the emulator.
+    pub fn from_calls(origin: &str, calls: Arc<dyn AclCalls>) -> Self {
+        Self {
+            calls,
+            origin: origin.into(),
+        }
+    }
+
+    /// Where the functions came from, for messages: a library's path or a description.
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    /// Takes the calling thread's unread error text, which ACL then forgets. Unread messages pile
+    /// up, so call this after every failure.
+    pub fn take_error_message(&self) -> Option<String> {
+        // SAFETY: the call has no precondition.
+        let text = NonNull::new(unsafe { self.aclGetRecentErrMsg() }.cast_mut())?;
+        // SAFETY: the text ends in a NUL and lives until this thread's next call.
+        let text = unsafe { CStr::from_ptr(text.as_ptr()) }.to_string_lossy();
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// # Safety
+    ///
+    /// The library's `acl*` symbols are ACL's functions.
+    unsafe fn from_library(library: Library, origin: &str) -> Result<Self, LoadError> {
+        let library = ManuallyDrop::new(library);
+        // SAFETY: the caller vouches for the symbols, and the library stays loaded.
+        unsafe { Self::from_symbols(origin, |name| symbol(&library, name)) }
+    }
+}
+
+impl Deref for Acl {
+    type Target = dyn AclCalls;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &*self.calls
+    }
+}
+
+impl fmt::Debug for Acl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Acl").field(&self.origin).finish()
+    }
+}
+
+fn symbol(library: &Library, name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: any symbol's address is a valid untyped pointer.
+    let symbol = unsafe { library.get::<*mut c_void>(name.to_bytes_with_nul()) };
+    NonNull::new(symbol.ok()?.into_raw())
+}
+
+macro_rules! define_c_functions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        #[allow(non_snake_case)]
+        struct CFunctions {
+            $($name: unsafe extern "C" fn($($type),*) -> $result,)*
+        }
+
+        impl CFunctions {
+            /// Fails with the name of the first function that is missing.
+            ///
+            /// # Safety
+            ///
+            /// As for [`Acl::from_symbols`].
+            unsafe fn resolve(
+                lookup: &mut dyn FnMut(&CStr) -> Option<NonNull<c_void>>,
+            ) -> Result<Self, &'static str> {
+                Ok(Self {
+                    $($name: {
+                        let name = concat!(stringify!($name), "\0").as_bytes();
+                        let address = CStr::from_bytes_with_nul(name).ok().and_then(&mut *lookup);
+                        type Function = unsafe extern "C" fn($($type),*) -> $result;
+                        let address = address.ok_or(stringify!($name))?;
+                        // SAFETY: the caller vouches for the signature.
+                        unsafe { mem::transmute::<NonNull<c_void>, Function>(address) }
+                    },)*
+                })
+            }
+        }
+
+        impl AclCalls for CFunctions {
+            $(unsafe fn $name(&self, $($argument: $type),*) -> $result {
+                // SAFETY: the caller meets the C function's contract.
+                unsafe { (self.$name)($($argument),*) }
+            })*
+        }
+    };
+}
+
+crate::with_acl_functions!(define_c_functions);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_library_names_the_place_and_the_fix() {
+        // SAFETY: there is no such file.
+        let error = unsafe { Acl::open(Path::new("/no/such/libacl_rt.so")) }.unwrap_err();
+        let message = error.to_string();
+        assert!(message.contains("\n  /no/such/libacl_rt.so: "), "{message}");
+        assert!(message.contains("set_env.sh"), "{message}");
+    }
+
+    #[test]
+    fn a_missing_function_is_named_at_load() {
+        let lookup = |name: &CStr| (name != c"aclmdlRIDestroy").then(NonNull::dangling);
+        // SAFETY: no table results, so no address is called.
+        let error = unsafe { Acl::from_symbols("old.so", lookup) }.unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .starts_with("old.so has no function aclmdlRIDestroy")
+        );
+    }
+
+    #[test]
+    fn a_process_without_acl_gets_none_loaded() {
+        assert!(matches!(Acl::already_loaded(), Err(LoadError::NotLoaded)));
+    }
+}
