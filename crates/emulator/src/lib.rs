@@ -1,1 +1,4 @@
 //! An Ascend A2/A3 device that runs compiled kernels on the host's processor.
+
+#[doc(hidden)]
+pub mod machine;

@@ -1,0 +1,20 @@
+//! The device itself: its memory, and the cores that run scheduled programs.
+
+mod buffer;
+mod fault;
+mod library;
+mod memory;
+mod observer;
+mod source;
+mod types;
+mod view;
+
+pub use fault::{Awaited, Fault, FaultKind, OutOfBounds};
+pub use memory::{Allocation, Memory, MemoryError, POISON};
+pub use observer::{
+    CLEAN, Event, Factor, Flow, Multiply, Observer, Role, Site, Stage, Taint, Transfer,
+    TransferKind, VectorOperation, Work,
+};
+pub use source::{Location, Parameter, Purpose};
+pub use types::{CORE_FLAG_IDS, Core, Element, Flag, Pipe, Space, Type};
+pub use view::{MAX_RANK, Tile, View};
