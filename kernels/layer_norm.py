@@ -1,0 +1,188 @@
+"""LayerNorm over the last axis, in three forms for short, long and unbounded rows.
+
+All accumulate in f32, centre before squaring, and may run in place. Each program takes `share`
+consecutive rows. An operand whose `has_` flag is 0 is never touched.
+"""
+
+import triton
+import triton.language as tl
+from ascend_extension import extension
+from rows import corner, own_rows, tile_at
+
+
+@triton.jit
+def load_optional(
+    Vector: tl.tensor,
+    present: tl.tensor,
+    length: tl.tensor,
+    ABSENT: tl.constexpr,
+    COLS: tl.constexpr,
+) -> tl.tensor:
+    cols = tl.arange(0, COLS)
+    return tl.load(Vector + cols, mask=cols < tl.where(present != 0, length, 0), other=ABSENT)
+
+
+@triton.jit
+def store_optional(
+    Vector: tl.tensor, present: tl.tensor, values: tl.tensor, length: tl.tensor, ROWS: tl.constexpr
+) -> None:
+    if present != 0:
+        rows = tl.arange(0, ROWS)
+        tl.store(Vector + rows, values, mask=rows < length)
+
+
+@triton.jit
+def ones_up_to(length: tl.tensor, COLS: tl.constexpr) -> tl.tensor:
+    # Compiler 1.0.0 turns an integer compare that feeds `where` into a scalar loop.
+    return tl.where(tl.arange(0, COLS).to(tl.float32) < length.to(tl.float32), 1.0, 0.0)
+
+
+@triton.jit
+def layer_norm_tiled(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Weight: tl.tensor,
+    Bias: tl.tensor,
+    Mean: tl.tensor,
+    Rstd: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    share: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    eps: tl.tensor,
+    has_weight: tl.tensor,
+    has_bias: tl.tensor,
+    has_mean: tl.tensor,
+    has_rstd: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+) -> None:
+    """For N <= COLS: reads x once, ROWS rows at a time, so the statistics stay vectors."""
+    first, count = own_rows(M, share)
+    weight = load_optional(Weight, has_weight, N, 1.0, COLS).to(tl.float32)[None, :]
+    bias = load_optional(Bias, has_bias, N, 0.0, COLS).to(tl.float32)[None, :]
+    inside = ones_up_to(N, COLS)[None, :]
+
+    for done in range(0, count, ROWS):
+        row = first + done
+        mask = corner(count - done, N, ROWS, COLS)
+        x = tl.load(tile_at(X, row, x_stride, ROWS, COLS), mask=mask, other=0.0).to(tl.float32)
+        mean = tl.sum(x, axis=1) / N
+        centred = (x - mean[:, None]) * inside
+        rstd = 1.0 / tl.sqrt(tl.sum(centred * centred, axis=1) / N + eps)
+        y = centred * rstd[:, None] * weight + bias
+        tl.store(tile_at(Y, row, y_stride, ROWS, COLS), y, mask=mask)
+        store_optional(Mean + row, has_mean, mean, count - done, ROWS)
+        store_optional(Rstd + row, has_rstd, rstd, count - done, ROWS)
+
+
+@triton.jit
+def slice_as_f32(row: tl.tensor, start: tl.tensor, SLICE: tl.constexpr) -> tl.tensor:
+    return extension.extract_slice(row, (start,), (SLICE,), (1,)).to(tl.float32)
+
+
+@triton.jit
+def layer_norm_sliced(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Weight: tl.tensor,
+    Bias: tl.tensor,
+    Mean: tl.tensor,
+    Rstd: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    share: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    eps: tl.tensor,
+    has_weight: tl.tensor,
+    has_bias: tl.tensor,
+    has_mean: tl.tensor,
+    has_rstd: tl.tensor,
+    COLS: tl.constexpr,
+    SLICE: tl.constexpr,
+) -> None:
+    """For N <= COLS: reads x once, holds one row in its own type and widens a slice at a time."""
+    first, count = own_rows(M, share)
+    weight = load_optional(Weight, has_weight, N, 1.0, COLS)
+    bias = load_optional(Bias, has_bias, N, 0.0, COLS)
+    cols = tl.arange(0, COLS)
+    lanes = tl.arange(0, SLICE)
+
+    for done in range(0, count):
+        row = first + done
+        x = tl.load(X + row * x_stride + cols, mask=cols < N, other=0.0)
+
+        sums = tl.zeros([SLICE], tl.float32)
+        for start in range(0, N, SLICE):
+            sums += slice_as_f32(x, start, SLICE)
+        mean = tl.sum(sums[None, :], axis=1) / N
+
+        squares = tl.zeros([SLICE], tl.float32)
+        for start in range(0, N, SLICE):
+            centred = (slice_as_f32(x, start, SLICE) - mean) * ones_up_to(N - start, SLICE)
+            squares += centred * centred
+        rstd = 1.0 / tl.sqrt(tl.sum(squares[None, :], axis=1) / N + eps)
+
+        for start in range(0, N, SLICE):
+            y = (slice_as_f32(x, start, SLICE) - mean) * rstd
+            y = y * slice_as_f32(weight, start, SLICE) + slice_as_f32(bias, start, SLICE)
+            tl.store(Y + row * y_stride + start + lanes, y, mask=lanes < N - start)
+        store_optional(Mean + row, has_mean, mean, 1, 1)
+        store_optional(Rstd + row, has_rstd, rstd, 1, 1)
+
+
+@triton.jit
+def layer_norm_streamed(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Weight: tl.tensor,
+    Bias: tl.tensor,
+    Mean: tl.tensor,
+    Rstd: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    share: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    eps: tl.tensor,
+    has_weight: tl.tensor,
+    has_bias: tl.tensor,
+    has_mean: tl.tensor,
+    has_rstd: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+) -> None:
+    """For any N: reads x twice, and weight and bias once for every ROWS rows."""
+    first, count = own_rows(M, share)
+
+    for done in range(0, count, ROWS):
+        row = first + done
+
+        # Chan's formula merges each chunk's mean and centred squares into the row's.
+        mean = tl.zeros([ROWS], tl.float32)
+        squares = tl.zeros([ROWS], tl.float32)
+        for start in range(0, N, COLS):
+            width = tl.minimum(N - start, COLS)
+            mask = corner(count - done, width, ROWS, COLS)
+            x_tile = tile_at(X + start, row, x_stride, ROWS, COLS)
+            x = tl.load(x_tile, mask=mask, other=0.0).to(tl.float32)
+            chunk_mean = tl.sum(x, axis=1) / width
+            centred = (x - chunk_mean[:, None]) * ones_up_to(width, COLS)[None, :]
+            shift = chunk_mean - mean
+            step = shift * width / (start + width)
+            mean += step
+            squares += tl.sum(centred * centred, axis=1) + step * start * shift
+        rstd = 1.0 / tl.sqrt(squares / N + eps)
+
+        for start in range(0, N, COLS):
+            mask = corner(count - done, N - start, ROWS, COLS)
+            weight = load_optional(Weight + start, has_weight, N - start, 1.0, COLS).to(tl.float32)
+            bias = load_optional(Bias + start, has_bias, N - start, 0.0, COLS).to(tl.float32)
+            x_tile = tile_at(X + start, row, x_stride, ROWS, COLS)
+            x = tl.load(x_tile, mask=mask).to(tl.float32)
+            y = (x - mean[:, None]) * rstd[:, None] * weight[None, :] + bias[None, :]
+            tl.store(tile_at(Y + start, row, y_stride, ROWS, COLS), y, mask=mask)
+        store_optional(Mean + row, has_mean, mean, count - done, ROWS)
+        store_optional(Rstd + row, has_rstd, rstd, count - done, ROWS)

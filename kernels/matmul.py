@@ -1,0 +1,119 @@
+"""`Out = X @ Y + Bias`, accumulated in f32. Y is stored [K, N], or [N, K] if TRANSPOSED.
+
+Programs take output tiles in turn. The accumulator always starts from a small dot of constants:
+the compiler folds zeroing into the first dot, so K = 0 would otherwise store uninitialised memory.
+The constants come from global memory because `tl.full` would bring in the vector cores.
+"""
+
+import triton
+import triton.language as tl
+from rows import corner, tile_at
+
+# The smallest depth of a dot.
+SEED_DEPTH = tl.constexpr(16)
+
+
+@triton.jit
+def accumulate(
+    acc: tl.tensor,
+    X: tl.tensor,
+    Y: tl.tensor,
+    row: tl.tensor,
+    col: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    K: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+    DEPTH_BYTES: tl.constexpr,
+    TRANSPOSED: tl.constexpr,
+) -> tl.tensor:
+    DEPTH: tl.constexpr = DEPTH_BYTES * 8 // X.dtype.element_ty.primitive_bitwidth
+    for k in range(0, K, DEPTH):
+        x_tile = tile_at(X + k, row.to(tl.int64), x_stride, ROWS, DEPTH)
+        x = tl.load(x_tile, mask=corner(M - row, K - k, ROWS, DEPTH), other=0.0)
+        if TRANSPOSED:
+            y_tile = tile_at(Y + k, col.to(tl.int64), y_stride, COLS, DEPTH)
+            y = tl.trans(tl.load(y_tile, mask=corner(N - col, K - k, COLS, DEPTH), other=0.0))
+        else:
+            y_tile = tile_at(Y + col, k.to(tl.int64), y_stride, DEPTH, COLS)
+            y = tl.load(y_tile, mask=corner(K - k, N - col, DEPTH, COLS), other=0.0)
+        acc = tl.dot(x, y, acc)
+    return acc
+
+
+@triton.jit
+def matmul_row_bias(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Bias: tl.tensor,
+    Ones: tl.tensor,
+    Out: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    K: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    out_stride: tl.tensor,
+    has_bias: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+    DEPTH_BYTES: tl.constexpr,
+    TRANSPOSED: tl.constexpr,
+) -> None:
+    """Adds an [N] bias as a dot with ones, so the cube cores do everything.
+
+    With `has_bias` 0, Bias points at COLS zeros. The cube's own bias input is no alternative:
+    with `tl.trans`, the compiler silently drops the transposition.
+    """
+    tiles_across = tl.cdiv(N, COLS)
+    for tile in range(tl.program_id(0), tl.cdiv(M, ROWS) * tiles_across, tl.num_programs(0)):
+        row = tile // tiles_across * ROWS
+        col = tile % tiles_across * COLS
+        ones = tl.load(tile_at(Ones, 0, SEED_DEPTH, ROWS, SEED_DEPTH))
+        bias_tile = tile_at(Bias + col * has_bias, 0, COLS, SEED_DEPTH, COLS)
+        bias = tl.load(bias_tile, mask=corner(1, N - col, SEED_DEPTH, COLS), other=0.0)
+        acc = tl.dot(ones, bias)
+        acc = accumulate(
+            acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
+        )
+        out_tile = tile_at(Out + col, row.to(tl.int64), out_stride, ROWS, COLS)
+        tl.store(out_tile, acc, mask=corner(M - row, N - col, ROWS, COLS))
+
+
+@triton.jit
+def matmul_full_bias(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Bias: tl.tensor,
+    Zeros: tl.tensor,
+    Out: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    K: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    bias_stride: tl.tensor,
+    out_stride: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+    DEPTH_BYTES: tl.constexpr,
+    TRANSPOSED: tl.constexpr,
+) -> None:
+    """Adds an [M, N] bias on the vector cores, which get the product through the workspace."""
+    tiles_across = tl.cdiv(N, COLS)
+    for tile in range(tl.program_id(0), tl.cdiv(M, ROWS) * tiles_across, tl.num_programs(0)):
+        row = tile // tiles_across * ROWS
+        col = tile % tiles_across * COLS
+        left = tl.load(tile_at(Zeros, 0, SEED_DEPTH, ROWS, SEED_DEPTH))
+        right = tl.load(tile_at(Zeros, 0, COLS, SEED_DEPTH, COLS))
+        acc = tl.dot(left, right)
+        acc = accumulate(
+            acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
+        )
+        mask = corner(M - row, N - col, ROWS, COLS)
+        bias = tl.load(tile_at(Bias + col, row.to(tl.int64), bias_stride, ROWS, COLS), mask=mask)
+        out_tile = tile_at(Out + col, row.to(tl.int64), out_stride, ROWS, COLS)
+        tl.store(out_tile, acc + bias.to(tl.float32), mask=mask)
