@@ -1,6 +1,7 @@
 //! The compiler's library: what each call in a scheduled program does.
 
 mod operands;
+mod vector;
 mod vector_call;
 
 pub use operands::Operands;

@@ -1,0 +1,199 @@
+//! Loops over contiguous rows, written so that the compiler turns them into SIMD code.
+//!
+//! Rows are slices of cells, since a result often overwrites an input. Each loop reads a whole
+//! block before it writes one, which the compiler can vectorise without proving the rows apart.
+
+use std::cell::Cell;
+
+use bytemuck::Pod;
+
+/// The elements in a block: one 512-bit register of `f32`.
+pub const BLOCK: usize = 16;
+
+/// Runs `work`, compiled for the widest vector instructions that the host has. It and all that it
+/// calls must be `#[inline(always)]`. On aarch64 that is NEON, which every build may use.
+#[inline(always)]
+pub fn widest<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512f")]
+        fn avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        #[target_feature(enable = "avx2")]
+        fn avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("avx512f") {
+            // SAFETY: the host has the feature that the function needs.
+            return unsafe { avx512(work) };
+        }
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the host has the feature that the function needs.
+            return unsafe { avx2(work) };
+        }
+    }
+    work()
+}
+
+/// The same memory, as elements of another type.
+#[inline]
+pub fn elements<T: Pod>(bytes: &[Cell<u8>]) -> &[Cell<T>] {
+    // SAFETY: a `Cell<T>` is laid out as a `T`, every bit pattern is a valid `T` and it has no
+    // padding, and shared references to cells may overlap.
+    let (unaligned, elements, _) = unsafe { bytes.align_to() };
+    assert!(unaligned.is_empty(), "UB is aligned for every element type");
+    elements
+}
+
+/// The input for one row of results.
+#[derive(Clone, Copy)]
+pub enum Row<'a, T: Copy> {
+    Elements(&'a [Cell<T>]),
+    Repeated(T),
+}
+
+impl<T: Copy> Row<'_, T> {
+    #[inline(always)]
+    fn get(self, index: usize) -> T {
+        match self {
+            Self::Elements(cells) => cells[index].get(),
+            Self::Repeated(value) => value,
+        }
+    }
+
+    #[inline(always)]
+    fn block(self, index: usize) -> [T; BLOCK] {
+        match self {
+            Self::Elements(cells) => load(&cells.as_chunks().0[index]),
+            Self::Repeated(value) => [value; BLOCK],
+        }
+    }
+}
+
+#[inline(always)]
+fn load<T: Copy, const N: usize>(cells: &[Cell<T>; N]) -> [T; N] {
+    // SAFETY: an array of cells is laid out as an array of their values, and no other thread can
+    // hold a reference to a cell.
+    unsafe { cells.as_ptr().cast::<[T; N]>().read() }
+}
+
+#[inline(always)]
+fn store<T: Copy, const N: usize>(cells: &[Cell<T>; N], values: [T; N]) {
+    // SAFETY: as in `load`; the contents of cells may be written through a shared reference.
+    unsafe { cells.as_ptr().cast::<[T; N]>().cast_mut().write(values) }
+}
+
+/// `std::array::from_fn`, which is not always inlined and then uses the narrowest instructions.
+#[inline(always)]
+fn from_fn<T: Pod, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
+    let mut values = [T::zeroed(); N];
+    for (lane, slot) in values.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    values
+}
+
+/// Sets each element of `target` to `op` of the elements of `a` and `b` at its index.
+#[inline(always)]
+pub fn zip<T: Copy, U: Pod>([a, b]: [Row<'_, T>; 2], target: &[Cell<U>], op: impl Fn(T, T) -> U) {
+    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    for (index, block) in blocks.iter().enumerate() {
+        let (a, b) = (a.block(index), b.block(index));
+        store(block, from_fn(|lane| op(a[lane], b[lane])));
+    }
+    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+        cell.set(op(a.get(index), b.get(index)));
+    }
+}
+
+/// Sets each element of `target` to `op` of the element of `source` at its index.
+#[inline(always)]
+pub fn map<T: Copy, U: Pod>(source: Row<'_, T>, target: &[Cell<U>], op: impl Fn(T) -> U) {
+    zip([source, source], target, |value, _| op(value));
+}
+
+/// As [`map`], where `whole` does to a block what `single` does to an element.
+#[inline(always)]
+pub fn map_blocks<T: Copy, U: Copy>(
+    source: Row<'_, T>,
+    target: &[Cell<U>],
+    whole: impl Fn([T; BLOCK]) -> [U; BLOCK],
+    single: fn(T) -> U,
+) {
+    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    for (index, block) in blocks.iter().enumerate() {
+        store(block, whole(source.block(index)));
+    }
+    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+        cell.set(single(source.get(index)));
+    }
+}
+
+/// Sets the first `len` bits of `mask` to `holds` of the elements of `a` and `b`.
+#[inline(always)]
+pub fn compare<T: Copy>(
+    [a, b]: [Row<'_, T>; 2],
+    mask: &[Cell<u8>],
+    len: usize,
+    holds: impl Fn(T, T) -> bool,
+) {
+    for (index, bytes) in mask.as_chunks().0[..len / BLOCK].iter().enumerate() {
+        let (a, b) = (a.block(index), b.block(index));
+        let mut bits = 0;
+        for lane in 0..BLOCK {
+            bits |= u16::from(holds(a[lane], b[lane])) << lane;
+        }
+        store(bytes, bits.to_le_bytes());
+    }
+    for index in len - len % BLOCK..len {
+        let (byte, bit) = (&mask[index / 8], index % 8);
+        byte.set(byte.get() & !(1 << bit) | u8::from(holds(a.get(index), b.get(index))) << bit);
+    }
+}
+
+/// Sets each element of `target` to that of `set` or of `clear`, by its bit of `mask`.
+#[inline(always)]
+pub fn select<T: Pod>(mask: &[Cell<u8>], [set, clear]: [Row<'_, T>; 2], target: &[Cell<T>]) {
+    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    for (index, (block, bytes)) in blocks.iter().zip(mask.as_chunks().0).enumerate() {
+        let bits = u32::from(u16::from_le_bytes(load(bytes)));
+        let (set, clear) = (set.block(index), clear.block(index));
+        let pick = |lane| {
+            std::hint::select_unpredictable(bits & (1_u32 << lane) != 0, set[lane], clear[lane])
+        };
+        store(block, from_fn(pick));
+    }
+    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+        let chosen = if mask[index / 8].get() >> (index % 8) & 1 != 0 {
+            set
+        } else {
+            clear
+        };
+        cell.set(chosen.get(index));
+    }
+}
+
+/// Combines `values` by `op`, in an order that is the same on every host.
+#[inline(always)]
+pub fn fold(values: &[f32], identity: f32, op: impl Fn(f32, f32) -> f32) -> f32 {
+    let combine = |a: [f32; BLOCK], b: [f32; BLOCK]| from_fn(|lane| op(a[lane], b[lane]));
+    let (blocks, tail) = values.as_chunks::<BLOCK>();
+    let (groups, odd_blocks) = blocks.as_chunks::<4>();
+    // Four chains hide the latency of `op`.
+    let [mut a, mut b, mut c, mut d] = [[identity; BLOCK]; 4];
+    for group in groups {
+        (a, b) = (combine(a, group[0]), combine(b, group[1]));
+        (c, d) = (combine(c, group[2]), combine(d, group[3]));
+    }
+    let mut lanes = combine(combine(a, b), combine(c, d));
+    for &block in odd_blocks {
+        lanes = combine(lanes, block);
+    }
+    // Without this the compiler lets the narrow steps below decide the width of the loops above.
+    let lanes = std::hint::black_box(lanes);
+    let eight: [f32; 8] = from_fn(|lane| op(lanes[lane], lanes[lane + 8]));
+    let four: [f32; 4] = from_fn(|lane| op(eight[lane], eight[lane + 4]));
+    let whole = op(op(four[0], four[2]), op(four[1], four[3]));
+    op(whole, tail.iter().copied().fold(identity, &op))
+}
