@@ -20,6 +20,9 @@ const RTLD_NOLOAD: c_int = if cfg!(target_vendor = "apple") {
     0x4
 };
 
+/// A symbol that only the emulator's shared library has.
+const EMULATOR_MARKER: &CStr = c"aclIsAscendAotEmulator";
+
 /// The ACL function table. It dereferences to [`AclCalls`], and clones share one table.
 ///
 /// A library that fills a table is never unloaded, since CANN leaves threads running in it.
@@ -27,6 +30,7 @@ const RTLD_NOLOAD: c_int = if cfg!(target_vendor = "apple") {
 pub struct Acl {
     calls: Arc<dyn AclCalls>,
     origin: Arc<str>,
+    is_emulator: bool,
 }
 
 /// Why no function table could be filled.
@@ -134,7 +138,8 @@ impl Acl {
         }
     }
 
-    /// Fills the table from a caller's own: `lookup` gives each function's address by name.
+    /// Fills the table from a caller's own: `lookup` gives each function's address by name, and
+    /// `None` for any name that it does not know.
     ///
     /// # Errors
     ///
@@ -149,21 +154,31 @@ impl Acl {
         mut lookup: impl FnMut(&CStr) -> Option<NonNull<c_void>>,
     ) -> Result<Self, LoadError> {
         // SAFETY: the caller's duty is the same.
-        match unsafe { CFunctions::resolve(&mut lookup) } {
-            Ok(functions) => Ok(Self::from_calls(origin, Arc::new(functions))),
-            Err(symbol) => Err(LoadError::NoSymbol {
+        let functions =
+            unsafe { CFunctions::resolve(&mut lookup) }.map_err(|symbol| LoadError::NoSymbol {
                 symbol,
                 origin: origin.to_owned(),
-            }),
+            })?;
+        Ok(Self {
+            calls: Arc::new(functions),
+            origin: origin.into(),
+            is_emulator: lookup(EMULATOR_MARKER).is_some(),
+        })
+    }
+
+    /// Wraps the built-in emulator.
+    #[doc(hidden)]
+    pub fn from_emulator(calls: Arc<dyn AclCalls>) -> Self {
+        Self {
+            calls,
+            origin: "the emulator".into(),
+            is_emulator: true,
         }
     }
 
-    /// Wraps an implementation in Rust, such as the emulator.
-    pub fn from_calls(origin: &str, calls: Arc<dyn AclCalls>) -> Self {
-        Self {
-            calls,
-            origin: origin.into(),
-        }
+    /// Whether the functions are the emulator's, built in or as a shared library.
+    pub fn is_emulator(&self) -> bool {
+        self.is_emulator
     }
 
     /// Where the functions came from, for messages: a library's path or a description.
