@@ -1,1 +1,45 @@
 //! Compiles Triton-Ascend kernels ahead of time, from a build script.
+//!
+//! List the kernels in `kernels/kernels.toml`, and make this the whole of `build.rs`:
+//!
+//! ```no_run
+//! fn main() -> Result<(), ascend_aot_build::Error> {
+//!     ascend_aot_build::Build::new("kernels/kernels.toml").run()
+//! }
+//! ```
+//!
+//! The crate then gets a typed launcher for each kernel from
+//! `include!(concat!(env!("OUT_DIR"), "/kernels.rs"))`.
+//!
+//! [`Build`] is all that a build script needs. Tools such as the `ascend-aot` command use
+//! [`Compile`] to write a bundle file, [`Toolchain`] to install the compilers, and [`Cann`] to
+//! report what a machine has.
+//!
+//! Compiling a kernel runs its Python file, with the rights of whoever builds.
+
+#![allow(
+    clippy::needless_doctest_main,
+    reason = "the examples are whole build scripts"
+)]
+
+mod back_end;
+mod build_script;
+mod cache;
+mod cann;
+mod compile;
+mod emulator;
+mod error;
+mod files;
+mod front_end;
+mod manifest;
+mod process;
+mod sources;
+mod toolchain;
+mod workers;
+
+pub use build_script::Build;
+pub use cann::Cann;
+pub use compile::Compile;
+pub use error::{Error, ErrorKind};
+pub use toolchain::Toolchain;
+pub use workers::Event;

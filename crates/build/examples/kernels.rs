@@ -1,0 +1,77 @@
+//! What this repository's scripts need of the compilers. Unlike the `ascend-aot` command, it
+//! builds while the shipped bundle is stale.
+//!
+//! ```text
+//! kernels install                             installs the toolchain, and prints its folder
+//! kernels compile MANIFEST OUT [COMPILER]     COMPILER is another release's bishengir-compile
+//! kernels compare BUNDLE BUNDLE               fails unless they decode to the same content
+//! ```
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use ascend_aot_build::{Compile, Event, Toolchain};
+use ascend_aot_bundle::Bundle;
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["install"] => install(),
+        ["compile", manifest, out] => compile(Compile::new(manifest), out),
+        ["compile", manifest, out, compiler] => {
+            compile(Compile::new(manifest).scheduler(compiler.into()), out)
+        }
+        ["compare", first, second] => compare(first, second),
+        _ => Err("usage: install | compile MANIFEST OUT [COMPILER] | compare BUNDLE BUNDLE".into()),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn install() -> Outcome {
+    let toolchain = Toolchain::locate()?;
+    toolchain.install(|step| eprintln!("{step}"))?;
+    println!("{}", toolchain.directory().display());
+    Ok(())
+}
+
+fn compile(compile: Compile<'_>, out: &str) -> Outcome {
+    let show = |event: Event<'_>| match event {
+        Event::Progress {
+            stage, done, total, ..
+        } if done == total => eprintln!("{stage}: {total} done"),
+        Event::Warning(warning) => eprintln!("warning: {warning}"),
+        _ => {}
+    };
+    let bundle = compile.on_event(show).write(out)?;
+    eprintln!("wrote {} variants to {out}", bundle.variants().count());
+    Ok(())
+}
+
+fn compare(first: &str, second: &str) -> Outcome {
+    let (a, b) = (Bundle::open(first)?, Bundle::open(second)?);
+    if a == b {
+        return Ok(());
+    }
+    let source = a
+        .sources()
+        .iter()
+        .find(|source| !b.sources().contains(source))
+        .map(|source| source.path.clone());
+    let variant = a
+        .variants()
+        .zip(b.variants())
+        .find(|(a, b)| a != b)
+        .map(|(a, _)| a.to_string());
+    let difference = source
+        .or(variant)
+        .unwrap_or_else(|| "their lists of kernels".to_owned());
+    Err(format!("{first} and {second} differ in {difference}").into())
+}

@@ -1,0 +1,211 @@
+//! What a `build.rs` calls.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use ascend_aot_bundle::Bundle;
+
+use crate::cache::Cache;
+use crate::cann::{self, Cann, SOC_VARIABLE};
+use crate::error::{Error, ErrorKind, Result, bundle_error};
+use crate::manifest::Manifest;
+use crate::toolchain::{self, Toolchain};
+use crate::workers::{Event, Workers};
+use crate::{compile, files, sources};
+
+/// Lets a build install the toolchain. The command that does so cannot itself be built while
+/// its own kernels are stale.
+const INSTALL_VARIABLE: &str = "ASCEND_AOT_INSTALL_TOOLCHAIN";
+
+/// Embeds a crate's kernels, from its build script.
+///
+/// For `kernels/kernels.toml`, the bundle is `kernels/kernels.bundle` if that file is up to date.
+/// Otherwise the kernels are compiled, which needs the [`Toolchain`]. Where [`Cann`] has a
+/// compiler, NPU binaries are added. The bundle and its launchers go to `OUT_DIR`, as
+/// `kernels.bundle` and `kernels.rs`; nothing in the crate's own folder is changed.
+///
+/// ```no_run
+/// fn main() -> Result<(), ascend_aot_build::Error> {
+///     ascend_aot_build::Build::new("kernels/kernels.toml").run()
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    manifest: PathBuf,
+    prebuilt_variable: Option<String>,
+}
+
+impl Build {
+    /// Prepares to build a manifest, whose path is relative to the crate's root.
+    pub fn new(manifest: impl AsRef<Path>) -> Self {
+        Self {
+            manifest: manifest.as_ref().to_owned(),
+            prebuilt_variable: None,
+        }
+    }
+
+    /// Names an environment variable that, when set, gives the path of a bundle from
+    /// `ascend-aot compile`. That bundle is checked against the sources and embedded as it is,
+    /// and nothing is compiled. Each crate needs a variable of its own: `ASCEND_AOT_BUNDLE` is
+    /// the one for the kernels of `ascend-aot` itself.
+    pub fn prebuilt_from_env(mut self, variable: &str) -> Self {
+        self.prebuilt_variable = Some(variable.to_owned());
+        self
+    }
+
+    /// Builds, and tells Cargo when to build again.
+    ///
+    /// # Errors
+    ///
+    /// If the manifest or a kernel is wrong, a compiler fails, or the toolchain is needed and
+    /// not installed.
+    pub fn run(self) -> Result<()> {
+        let out_dir = files::variable("OUT_DIR")
+            .map(PathBuf::from)
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Setting,
+                    "OUT_DIR is not set; outside a build script, use `Compile`",
+                )
+            })?;
+        let manifest = Manifest::read(&self.manifest)?;
+        watch_path(manifest.path());
+        let bundle = match self.prebuilt(&manifest)? {
+            Some(bundle) => bundle,
+            None => build(&manifest, &out_dir)?,
+        };
+        for source in bundle.sources().iter().skip(1) {
+            watch_path(&manifest.root().join(&source.path));
+        }
+
+        let stem = out_dir.join(self.manifest.file_name().unwrap_or_default());
+        let bundle_path = stem.with_extension("bundle");
+        files::write_whole(&bundle_path, &bundle.to_bytes().map_err(bundle_error)?)
+    }
+
+    fn prebuilt(&self, manifest: &Manifest) -> Result<Option<Bundle>> {
+        let Some(variable) = &self.prebuilt_variable else {
+            return Ok(None);
+        };
+        watch_variable(variable);
+        let Some(path) = files::variable(variable).map(PathBuf::from) else {
+            return Ok(None);
+        };
+        watch_path(&path);
+        let refuse = |problem: String| {
+            Error::new(
+                ErrorKind::Bundle,
+                format_args!("{variable}={}: {problem}", path.display()),
+            )
+        };
+        let bundle = Bundle::open(&path).map_err(|cause| {
+            let hint = if path.is_relative() && !path.exists() {
+                "; give an absolute path, since Cargo builds each crate in its own folder"
+            } else {
+                ""
+            };
+            refuse(format!("{cause}{hint}"))
+        })?;
+        if let Some(file) = sources::first_change(&bundle, &manifest.source, manifest.root()) {
+            let manifest = fs::canonicalize(manifest.path()).unwrap_or_default();
+            return Err(refuse(format!(
+                "the bundle was compiled from other sources: {file} differs; make it again with \
+                 `ascend-aot compile {} --out BUNDLE`, or unset the variable",
+                manifest.display()
+            )));
+        }
+        if bundle
+            .variants()
+            .any(|variant| variant.npu_images().next().is_none())
+        {
+            warn(&format!(
+                "{variable}={} holds no NPU binaries, so its kernels run only on the emulator",
+                path.display()
+            ));
+        }
+        Ok(Some(bundle))
+    }
+}
+
+fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
+    let variables = [
+        SOC_VARIABLE,
+        "ASCEND_HOME_PATH",
+        "ASCEND_TOOLKIT_HOME",
+        "BISHENG_INSTALL_PATH",
+    ];
+    variables.into_iter().for_each(watch_variable);
+    let socs = compile::chosen_socs(None)?;
+    let jobs = files::variable("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok());
+    let workers = Workers {
+        jobs: jobs.unwrap_or(NonZeroUsize::MIN),
+        cache: Cache(Some(out_dir.join("ascend-aot-cache"))),
+        on_event: &show,
+    };
+
+    // Cargo would rerun at every build for a watched file that does not exist.
+    if manifest.committed_bundle().exists() {
+        watch_path(&manifest.committed_bundle());
+    }
+    let bundle = match compile::committed_bundle(manifest) {
+        Ok(bundle) => bundle,
+        Err(why) => {
+            let toolchain = installed_toolchain(&why)?;
+            if manifest.committed_bundle().exists() {
+                warn(&format!("{why}; compiling the kernels for this build only"));
+            }
+            compile::from_python(manifest, &toolchain, None, &workers)?
+        }
+    };
+    let cann = Cann::find();
+    cann.iter()
+        .flat_map(Cann::watched_paths)
+        .for_each(|path| watch_path(&path));
+    cann::add_binaries(bundle, cann.as_ref(), socs, &workers)
+}
+
+fn installed_toolchain(why_needed: &str) -> Result<Toolchain> {
+    watch_variable(toolchain::FOLDER_VARIABLE);
+    let toolchain = Toolchain::locate()?;
+    if files::variable(INSTALL_VARIABLE).is_some_and(|value| value != "0") {
+        toolchain.install(|step| eprintln!("{step}"))?;
+    }
+    if !toolchain.is_installed() {
+        let alternative = format!("or, without that command, build once with {INSTALL_VARIABLE}=1");
+        return Err(compile::needs_toolchain(why_needed).note(alternative));
+    }
+    Ok(toolchain)
+}
+
+fn show(event: Event<'_>) {
+    match event {
+        Event::Progress {
+            stage,
+            done,
+            total,
+            item,
+            ..
+        } => eprintln!("{stage} {done}/{total}: {item}"),
+        Event::Warning(message) => warn(message),
+    }
+}
+
+/// Cargo reads each line as an instruction, so every line of the text needs the prefix.
+fn warn(message: &str) {
+    for line in message.lines() {
+        println!("cargo::warning={line}");
+    }
+}
+
+fn watch_path(path: &Path) {
+    println!(
+        "cargo::rerun-if-changed={}",
+        path.display().to_string().replace('\n', " ")
+    );
+}
+
+fn watch_variable(name: &str) {
+    println!("cargo::rerun-if-env-changed={name}");
+}

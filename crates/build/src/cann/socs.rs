@@ -1,0 +1,74 @@
+//! Which chips to make binaries for.
+
+use std::ffi::CStr;
+use std::fmt::Display;
+use std::fs;
+
+use ascend_aot_sys::{Acl, Soc};
+
+use crate::error::{Error, ErrorKind, Result};
+
+pub(crate) const SOC_VARIABLE: &str = "ASCEND_AOT_SOC";
+
+/// The user's choice of chips.
+pub(crate) enum Socs {
+    /// The local card's, or else one of each family.
+    Default,
+    /// These, which may be none.
+    Listed(Vec<Soc>),
+}
+
+impl Socs {
+    /// Reads names separated by commas, semicolons or spaces, or `none`.
+    pub(crate) fn parse(list: &str) -> Result<Self> {
+        let names: Vec<_> = list
+            .split([',', ';', ' '])
+            .filter(|name| !name.is_empty())
+            .collect();
+        match names[..] {
+            [] => return Ok(Self::Default),
+            [name] if name.eq_ignore_ascii_case("none") => return Ok(Self::Listed(Vec::new())),
+            _ => {}
+        }
+        let mut socs = Vec::new();
+        for name in names {
+            let soc = name.parse().map_err(refuse)?;
+            if !socs.contains(&soc) {
+                socs.push(soc);
+            }
+        }
+        Ok(Self::Listed(socs))
+    }
+
+    pub(crate) fn resolve(self) -> Result<Vec<Soc>> {
+        match self {
+            Self::Listed(socs) => Ok(socs),
+            Self::Default => match local_card() {
+                Some(name) => Ok(vec![name.parse().map_err(refuse)?]),
+                None => Ok(vec![Soc::DEFAULT_A2, Soc::DEFAULT_A3]),
+            },
+        }
+    }
+}
+
+fn refuse(cause: impl Display) -> Error {
+    Error::new(
+        ErrorKind::Setting,
+        format_args!("{cause}; set {SOC_VARIABLE} to a list of those, or to `none`"),
+    )
+}
+
+/// The chip of this machine's cards. Asking for it initialises nothing.
+fn local_card() -> Option<String> {
+    let mut devices = fs::read_dir("/dev").ok()?.flatten();
+    devices.find(|device| device.file_name().to_string_lossy().starts_with("davinci"))?;
+    let acl = Acl::find().ok()?;
+    // SAFETY: the call has no preconditions.
+    let name = unsafe { acl.aclrtGetSocName() };
+    // SAFETY: a name that is not null is a C string that lives as long as the library.
+    (!name.is_null()).then(|| {
+        unsafe { CStr::from_ptr(name) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}

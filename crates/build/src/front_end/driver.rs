@@ -1,0 +1,189 @@
+//! Runs the embedded Python package. The manifest's text reaches it only as JSON.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::{env, fmt, fs};
+
+use ascend_aot_bundle::{MixMode, Source};
+use ascend_aot_sys::Soc;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::cache::{Cache, Outcome};
+use crate::error::{Error, ErrorKind, Result};
+use crate::manifest::{Choice, Entry, Manifest};
+use crate::toolchain::Toolchain;
+use crate::{files, process, sources};
+
+const PACKAGE_NAME: &str = "ascend_aot_front_end";
+const PACKAGE: [(&str, &str); 9] = [
+    ("__init__.py", include_str!("python/__init__.py")),
+    ("__main__.py", include_str!("python/__main__.py")),
+    ("adapt.py", include_str!("python/adapt.py")),
+    ("diagnose.py", include_str!("python/diagnose.py")),
+    ("loader.py", include_str!("python/loader.py")),
+    ("lower.py", include_str!("python/lower.py")),
+    ("mistake.py", include_str!("python/mistake.py")),
+    ("parameters.py", include_str!("python/parameters.py")),
+    ("placeholder.py", include_str!("python/placeholder.py")),
+];
+
+/// Some variants of one kernel, for one Python process.
+pub(super) struct Job<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) choices: &'a [Choice],
+}
+
+impl fmt::Display for Job<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.entry.fmt(f)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Output {
+    pub(super) source: String,
+    pub(super) defined_at: (String, u32),
+    pub(super) doc: String,
+    /// The names of the run-time arguments, in the function's order.
+    pub(super) arguments: Vec<String>,
+    pub(super) variants: Vec<LoweredVariant>,
+    /// By path, each file's bytes as Python read them, one to a character.
+    texts: BTreeMap<String, String>,
+}
+
+impl Output {
+    pub(super) fn sources(&self) -> impl Iterator<Item = Source> {
+        self.texts.iter().map(|(path, text)| {
+            let bytes: Vec<_> = text.chars().map(|c| c as u8).collect();
+            sources::describe(path.clone(), &bytes)
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LoweredVariant {
+    pub(super) choice: Choice,
+    pub(super) tuned: bool,
+    pub(super) mix_mode: MixMode,
+    pub(super) linalg: String,
+    pub(super) located_linalg: String,
+}
+
+#[derive(Deserialize)]
+struct Mistake {
+    message: String,
+    /// In a Python file. Without it, the mistake is at the manifest's `key`.
+    position: Option<(String, u32)>,
+    key: String,
+    variant: Option<Choice>,
+}
+
+/// Refuses a `source` that Python should not be given.
+pub(super) fn check_source(manifest: &Manifest, entry: &Entry) -> Result<()> {
+    let path = manifest.path().with_file_name(&entry.source);
+    let problem = match fs::metadata(&path) {
+        Err(cause) => format!("{cause}; `source` is relative to the manifest"),
+        Ok(file) if !file.is_file() => "it is not a file".to_owned(),
+        Ok(file) if file.len() > sources::SOURCE_BYTES => {
+            format!(
+                "it is over the limit of {} MiB",
+                sources::SOURCE_BYTES >> 20
+            )
+        }
+        Ok(_) => return Ok(()),
+    };
+    Err(manifest.error(
+        entry.line("source"),
+        format!("cannot read {}: {problem}", path.display()),
+    ))
+}
+
+impl Job<'_> {
+    pub(super) fn run(
+        &self,
+        manifest: &Manifest,
+        toolchain: &Toolchain,
+        cache: &Cache,
+    ) -> Result<Outcome<Output>> {
+        let root = fs::canonicalize(manifest.root()).map_err(Error::io("find", manifest.root()))?;
+        let request = json!({
+            "source": self.entry.source,
+            "function": self.entry.function,
+            "signature": self.entry.signature,
+            "choices": self.choices,
+            "soc": Soc::DEFAULT_A2.name(),
+        })
+        .to_string();
+        let identity = Toolchain::identity();
+        let root_name = root.to_string_lossy();
+        let mut inputs = vec![&*identity, &root_name, &request];
+        inputs.extend(PACKAGE.map(|(_, code)| code));
+        let is_current = |output: &Output| {
+            output
+                .sources()
+                .all(|source| sources::is_unchanged(&source, &root))
+        };
+        cache.get_or_compute(&inputs, is_current, || {
+            let scratch = files::scratch_folder()?;
+            let package = scratch.path().join(PACKAGE_NAME);
+            fs::create_dir(&package).map_err(Error::io("create", &package))?;
+            for (name, code) in PACKAGE {
+                files::write(&package.join(name), code)?;
+            }
+            files::write(
+                &scratch.path().join("__main__.py"),
+                format!("import {PACKAGE_NAME}.__main__"),
+            )?;
+            files::write(&scratch.path().join("job.json"), &request)?;
+
+            let mut python = Command::new(toolchain.python());
+            python
+                .args(["-I", "-B", "-X", "utf8"])
+                .arg(scratch.path())
+                .arg(&root)
+                .current_dir(scratch.path());
+            // The same sources must give the same bundle, whatever the shell has set for Triton.
+            for (name, _) in env::vars_os() {
+                if ["TRITON_", "MLIR_", "LLVM_"]
+                    .iter()
+                    .any(|start| name.to_string_lossy().starts_with(start))
+                {
+                    python.env_remove(name);
+                }
+            }
+            let finished = process::run(python.env("TRITON_CACHE_DIR", scratch.path()))?;
+            let outcome = fs::read(scratch.path().join("outcome.json")).unwrap_or_default();
+            match serde_json::from_slice(&outcome) {
+                Ok(Ok(output)) => Ok(output),
+                Ok(Err(mistake)) => Err(self.explain(mistake, manifest)),
+                Err(_) => {
+                    let message =
+                        format!("Triton-Ascend crashed on `{self}` {}", finished.report());
+                    Err(Error::at(
+                        ErrorKind::Kernel,
+                        manifest.path(),
+                        self.entry.line("function"),
+                        message,
+                    ))
+                }
+            }
+        })
+    }
+
+    fn explain(&self, mistake: Mistake, manifest: &Manifest) -> Error {
+        let error = match mistake.position {
+            Some((file, line)) => {
+                manifest.error_in(ErrorKind::Kernel, &file, line, mistake.message)
+            }
+            None => manifest.error(self.entry.line(&mistake.key), mistake.message),
+        };
+        match mistake.variant {
+            Some(choice) => error.note(format_args!(
+                "while compiling {}",
+                choice.label(&self.entry.function)
+            )),
+            None => error,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! `kernels.toml`: which functions to compile, for which types and constants.
+
+mod entry;
+mod syntax;
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use ascend_aot_bundle::{Source, limits};
+
+pub(crate) use entry::{Choice, Entry};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::{files, sources};
+
+/// The size of a manifest.
+const MANIFEST_BYTES: u64 = 1 << 20;
+
+/// A manifest that has passed every check that needs no Python.
+pub(crate) struct Manifest {
+    path: PathBuf,
+    /// Its name and hash, as a bundle lists them.
+    pub(crate) source: Source,
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Manifest {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let bytes = files::read_at_most(path, MANIFEST_BYTES).map_err(Error::io("read", path))?;
+        let text = String::from_utf8(sources::normalise(&bytes))
+            .ok()
+            .filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| {
+            let message = format!(
+                "{} is not UTF-8 text; a manifest is a TOML file, saved as UTF-8",
+                path.display()
+            );
+            Error::new(ErrorKind::Manifest, message)
+        })?;
+        let place = Place::new(path, &text);
+        let document: syntax::Document = toml::from_str(&text)
+            .map_err(|error| place.error(error.span().unwrap_or_default(), error.message()))?;
+        if document.kernel.is_empty() {
+            return Err(place.error(0..0, "there is no kernel; add a `[[kernel]]` table"));
+        }
+
+        let mut entries = Vec::new();
+        let mut room = limits::VARIANTS;
+        for table in &document.kernel {
+            let entry = Entry::check(table, &entries, room, &place)?;
+            room -= entry.choices.len();
+            entries.push(entry);
+        }
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Self {
+            path: path.to_owned(),
+            source: sources::describe(name, &bytes),
+            entries,
+        })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The folder that source paths are relative to.
+    pub(crate) fn root(&self) -> &Path {
+        files::folder_of(&self.path)
+    }
+
+    /// Where a bundle that is committed with the sources lies.
+    pub(crate) fn committed_bundle(&self) -> PathBuf {
+        self.path.with_extension("bundle")
+    }
+
+    /// An error at a line of this manifest.
+    pub(crate) fn error(&self, line: u32, message: impl Display) -> Error {
+        Error::at(ErrorKind::Manifest, &self.path, line, message)
+    }
+
+    /// An error at a line of one of the Python files.
+    pub(crate) fn error_in(
+        &self,
+        kind: ErrorKind,
+        file: &str,
+        line: u32,
+        message: impl Display,
+    ) -> Error {
+        Error::at(kind, &self.path.with_file_name(file), line, message)
+    }
+}
+
+/// Turns the parser's byte offsets into lines.
+struct Place<'a> {
+    path: &'a Path,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Place<'a> {
+    fn new(path: &'a Path, text: &str) -> Self {
+        Self {
+            path,
+            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
+        }
+    }
+
+    fn line(&self, span: Range<usize>) -> u32 {
+        self.line_ends.partition_point(|&end| end < span.start) as u32 + 1
+    }
+
+    fn error(&self, span: Range<usize>, message: impl Display) -> Error {
+        Error::at(ErrorKind::Manifest, self.path, self.line(span), message)
+    }
+}
