@@ -13,7 +13,7 @@ from rows import corner, own_rows, tile_at
 @triton.jit
 def load_indices(Indices: tl.tensor, count: tl.tensor, ROWS: tl.constexpr) -> tl.tensor:
     rows = tl.arange(0, ROWS)
-    return tl.load(Indices + rows, mask=rows < count)
+    return tl.load(Indices + rows, mask=rows < count, care_padding=False)
 
 
 @triton.jit
@@ -59,7 +59,7 @@ def reorder_tiled(
             source, valid, bad = source_row(indices, i, source_rows)
             any_bad |= bad
             if valid:
-                values = tl.load(X + source * x_stride + cols, mask=cols < width)
+                values = tl.load(X + source * x_stride + cols, cols < width, care_padding=False)
                 tile = extension.insert_slice(tile, values[None, :], (i, 0), (1, COLS), (1, 1))
         out_tile = tile_at(Out, first + done, out_stride, ROWS, COLS)
         tl.store(out_tile, tile, mask=corner(count - done, width, ROWS, COLS))
@@ -82,22 +82,24 @@ def reorder_by_row(
     ROWS: tl.constexpr,
     COLS: tl.constexpr,
 ) -> None:
-    """For any width: copies COLS words at a time, and fetches ROWS indices at a time."""
+    """For any width: copies COLS words at a time, and fetches ROWS indices at a time.
+
+    The row loop is innermost, so that one row's load overlaps the store of the row before.
+    """
     first, count = own_rows(rows, share)
     cols = tl.arange(0, COLS)
     any_bad = 0
     for done in range(0, count, ROWS):
         indices = load_indices(Indices + first + done, count - done, ROWS)
-        for i in range(0, tl.minimum(count - done, ROWS)):
-            source, valid, bad = source_row(indices, i, source_rows)
-            any_bad |= bad
-            out_row = Out + (first + done + i) * out_stride
-            if valid:
-                for start in range(0, width, COLS):
-                    mask = cols < width - start
-                    values = tl.load(X + source * x_stride + start + cols, mask=mask)
-                    tl.store(out_row + start + cols, values, mask=mask)
-            else:
-                for start in range(0, width, COLS):
-                    tl.store(out_row + start + cols, 0, mask=cols < width - start)
+        for start in range(0, width, COLS):
+            mask = cols < width - start
+            for i in range(0, tl.minimum(count - done, ROWS)):
+                source, valid, bad = source_row(indices, i, source_rows)
+                any_bad |= bad
+                target = Out + (first + done + i) * out_stride + start + cols
+                if valid:
+                    values = tl.load(X + source * x_stride + start + cols, mask, care_padding=False)
+                    tl.store(target, values, mask)
+                else:
+                    tl.store(target, 0, mask)
     report(Flag, has_flag, any_bad)
