@@ -1,20 +1,25 @@
 //! The device itself: its memory, and the cores that run scheduled programs.
 
 mod buffer;
+mod execute;
 mod fault;
 mod library;
 mod memory;
 mod observer;
+mod program;
+mod scalar;
 mod source;
 mod types;
 mod view;
 
+pub use execute::{DEFAULT_STEP_BUDGET, Launch};
 pub use fault::{Awaited, Fault, FaultKind, OutOfBounds};
 pub use memory::{Allocation, Memory, MemoryError, POISON};
 pub use observer::{
     CLEAN, Event, Factor, Flow, Multiply, Observer, Role, Site, Stage, Taint, Transfer,
     TransferKind, VectorOperation, Work,
 };
+pub use program::{Kernel, LoadError, MAX_NESTING, MAX_PROGRAM_BYTES, MAX_PROGRAM_ITEMS, Program};
 pub use source::{Location, Parameter, Purpose};
 pub use types::{CORE_FLAG_IDS, Core, Element, Flag, Pipe, Space, Type};
 pub use view::{MAX_RANK, Tile, View};

@@ -41,6 +41,10 @@ impl Element {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
+    pub const fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
     /// Reads the spelling that library symbols use, such as `half` or `uint8_t`.
     pub fn from_c_name(name: &str) -> Option<Self> {
         Some(match name {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::types::{Element, Space};
 
 /// The most axes that a view can have.
-pub const MAX_RANK: usize = 8;
+pub const MAX_RANK: usize = 12;
 
 /// A strided view. Element `[i, j]` is `offset + i * strides[0] + j * strides[1]` elements after
 /// the byte address `base`; for [`Element::I1`] an element is a bit.

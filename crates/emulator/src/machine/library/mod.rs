@@ -1,8 +1,21 @@
 //! The compiler's library: what each call in a scheduled program does.
 
+mod atomic;
+mod context;
+mod copy;
+mod cube;
+mod debug;
+mod global;
+mod lock;
+mod on_chip;
 mod operands;
+mod routine;
 mod vector;
 mod vector_call;
 
+pub use atomic::AtomicKind;
+pub use context::{Context, CoreState};
+pub use global::Global;
+pub use on_chip::OnChip;
 pub use operands::Operands;
-pub use vector_call::{VectorCall, VectorMemory};
+pub use routine::Routine;

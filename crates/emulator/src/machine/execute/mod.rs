@@ -1,0 +1,91 @@
+//! Launches a kernel.
+
+mod interpreter;
+mod schedule;
+mod signals;
+mod taint;
+mod worker;
+
+use super::fault::{Fault, FaultKind};
+use super::library::Global;
+use super::memory::Memory;
+use super::observer::Observer;
+use super::program::Kernel;
+use schedule::Schedule;
+use worker::{Job, TURN};
+
+/// A budget that stops an endless loop within seconds, and is many times what one core needs for
+/// its share of the largest tensors.
+pub const DEFAULT_STEP_BUDGET: u64 = 1 << 30;
+
+/// What a launch needs besides its kernel.
+pub struct Launch<'a> {
+    pub blocks: u32,
+    /// The argument block, laid out as [`Kernel::parameters`] says.
+    pub arguments: &'a [u8],
+    pub memory: &'a Memory,
+    /// The most steps that one core may take in one block. A step is an instruction, 256 bytes
+    /// that a library call handles, or 1024 multiply-adds.
+    pub step_budget: u64,
+    /// Makes the blocks run in order on the calling thread.
+    pub observer: Option<&'a mut dyn Observer>,
+}
+
+impl Kernel {
+    /// Runs all blocks to their end, on as many threads as rayon's current pool has.
+    ///
+    /// # Errors
+    ///
+    /// The fault of the first block that has one. Later blocks may or may not have run.
+    pub fn launch(&self, launch: Launch<'_>) -> Result<(), Fault> {
+        let Launch {
+            blocks,
+            arguments,
+            memory,
+            step_budget,
+            observer,
+        } = launch;
+        if arguments.len() < self.argument_bytes() {
+            let (given, needed) = (arguments.len(), self.argument_bytes());
+            let kind = FaultKind::ShortArguments { given, needed };
+            return Err(Fault {
+                kind,
+                kernel: self.name().into(),
+                place: None,
+                location: None,
+            });
+        }
+        let global = Global::new(memory, self.parameters(), self.pointers(arguments));
+        let schedule = Schedule::new(blocks);
+        let job = Job {
+            kernel: self,
+            blocks,
+            arguments,
+            step_budget,
+            global,
+            schedule,
+        };
+        if observer.is_some() || blocks == 1 {
+            worker::work(&job, observer, &mut |_| {});
+        } else {
+            work_in_parallel(&job);
+        }
+        job.schedule.into_outcome()
+    }
+}
+
+/// The calling thread starts alone, since waking others takes longer than a small launch does.
+fn work_in_parallel(job: &Job<'_>) {
+    rayon::in_place_scope(|scope| {
+        let mut steps = 0;
+        worker::work(job, None, &mut |progress| {
+            let before = steps;
+            steps += progress;
+            if (before + 1..=steps).contains(&TURN) {
+                let helpers =
+                    (rayon::current_num_threads() - 1).min(job.schedule.unclaimed() as usize);
+                (0..helpers).for_each(|_| scope.spawn(|_| worker::work(job, None, &mut |_| {})));
+            }
+        });
+    });
+}

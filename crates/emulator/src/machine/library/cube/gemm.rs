@@ -1,0 +1,93 @@
+//! The arithmetic of a matrix product. Sums run along K in order, in f32 or i32.
+
+use super::pack;
+use super::shape::{FRACTAL, Operand};
+use super::simd::{SIDE, Simd};
+use crate::machine::library::on_chip::OnChip;
+use crate::machine::scalar;
+use crate::machine::types::Element;
+use crate::machine::view::{Tile, View};
+
+/// A product whose tiles were checked. Where the result is broader than a factor, the factor counts
+/// as zero.
+pub(super) struct Product {
+    pub factors: [Operand; 2],
+    pub k: usize,
+    pub result: Tile,
+    pub accumulate: bool,
+    pub bias: Option<View>,
+}
+
+pub(super) fn multiply(simd: Simd, product: &Product, chip: &mut OnChip) {
+    let Product {
+        factors: [a, b],
+        k,
+        result,
+        ..
+    } = *product;
+    let l1 = &*chip.l1.bytes();
+    let sums = &mut chip.l0c.bytes()[result.address..][..result.rows * result.columns * 4];
+    if let Some(bias) = &product.bias {
+        start_from_bias(bytemuck::cast_slice_mut(sums), &result, l1, bias);
+    } else if !product.accumulate {
+        sums.fill(0);
+    }
+    if a.tile.element == Element::I8 {
+        return multiply_integers(product, l1, bytemuck::cast_slice_mut(sums));
+    }
+    // Deep products go in slices, so that a panel of the right factor stays in the host's L1 cache.
+    const DEPTH: usize = 256;
+    for start in (0..k).step_by(DEPTH) {
+        let ks = start..k.min(start + DEPTH);
+        let depth = ks.len().next_multiple_of(SIDE);
+        let packed = chip
+            .scratch
+            .slice::<f32>((result.rows + result.columns) * depth);
+        let (right, left) = packed.split_at_mut(result.columns * depth);
+        pack::left(simd, l1, &a, ks.clone(), left);
+        pack::right(simd, l1, &b, ks, right);
+        simd.accumulate(left, right, depth, bytemuck::cast_slice_mut(sums));
+    }
+}
+
+fn start_from_bias(sums: &mut [[u32; FRACTAL]], result: &Tile, l1: &[u8], bias: &View) {
+    for (block, rows) in sums.chunks_exact_mut(result.rows).enumerate() {
+        rows.fill(std::array::from_fn(|column| {
+            let address = bias.address_of(bias.offset + (block * FRACTAL + column) as i64) as usize;
+            let value = scalar::from_bytes(bias.element, &l1[address..][..bias.element.bytes()]);
+            match result.element {
+                Element::F32 => (scalar::to_f64(bias.element, value) as f32).to_bits(),
+                _ => value as u32,
+            }
+        }));
+    }
+}
+
+fn multiply_integers(product: &Product, l1: &[u8], sums: &mut [[i32; FRACTAL]]) {
+    let at = |operand: &Operand, across: usize, k: usize| {
+        let (row, column) = if operand.k_along_columns {
+            (across, k)
+        } else {
+            (k, across)
+        };
+        let inside = across < operand.breadth();
+        if inside {
+            i32::from(l1[operand.tile.address_of(row, column)] as i8)
+        } else {
+            0
+        }
+    };
+    let [a, b] = &product.factors;
+    for (block, rows) in sums.chunks_exact_mut(product.result.rows).enumerate() {
+        for k in 0..product.k {
+            let right: [i32; FRACTAL] =
+                std::array::from_fn(|column| at(b, block * FRACTAL + column, k));
+            for (row, sums) in rows.iter_mut().enumerate() {
+                let left = at(a, row, k);
+                sums.iter_mut()
+                    .zip(right)
+                    .for_each(|(sum, right)| *sum = sum.wrapping_add(left * right));
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A kernel that is ready to launch.
+
+use std::sync::Arc;
+
+use super::code::Code;
+use crate::machine::scalar;
+use crate::machine::source::{Location, Parameter};
+use crate::machine::types::{Core, Element, Space, Type};
+
+/// The code of each core that runs a block, and the parameters that they share.
+pub struct Kernel {
+    pub(super) name: String,
+    pub(super) cores: &'static [Core],
+    pub(super) parameters: Vec<Parameter>,
+    /// Empty if the kernel has no such core.
+    pub(super) cube: Code,
+    pub(super) vector: Code,
+    pub(super) strings: Arc<[String]>,
+}
+
+impl Kernel {
+    /// The name, without the suffixes that the two halves of a mixed kernel have.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The cores that run each block.
+    pub fn cores(&self) -> &'static [Core] {
+        self.cores
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// How many bytes of the argument block the kernel reads.
+    pub fn argument_bytes(&self) -> usize {
+        self.parameters
+            .last()
+            .map_or(0, |last| last.offset + stored_element(last.ty).bytes())
+    }
+
+    /// The index and value of each pointer that an argument block holds.
+    pub fn pointers<'a>(&'a self, arguments: &'a [u8]) -> impl Iterator<Item = (usize, u64)> + 'a {
+        let parameters = self.parameters.iter().enumerate();
+        parameters
+            .filter(|(_, parameter)| matches!(parameter.ty, Type::View { .. }))
+            .filter_map(|(index, _)| Some((index, self.argument(index, arguments)? as u64)))
+    }
+
+    /// The Python line of the instruction that an event names.
+    pub fn location(&self, instruction: u32) -> Option<&Location> {
+        let mut locations = self.cube.locations.iter().chain(&self.vector.locations);
+        locations.nth(instruction as usize)?.as_ref()
+    }
+
+    /// The end of the highest buffer that a core keeps in an on-chip memory, in bytes.
+    pub fn footprint(&self, space: Space) -> usize {
+        self.cube.footprint[space as usize].max(self.vector.footprint[space as usize])
+    }
+
+    /// A core's code, and the number by which events name its first instruction.
+    pub(in crate::machine) fn code(&self, core: Core) -> (&Code, u32) {
+        match core {
+            Core::Cube => (&self.cube, 0),
+            Core::Vector0 | Core::Vector1 => (&self.vector, self.cube.instructions.len() as u32),
+        }
+    }
+
+    pub(in crate::machine) fn strings(&self) -> &[String] {
+        &self.strings
+    }
+
+    /// The register contents or address that an argument block gives a parameter.
+    pub(in crate::machine) fn argument(&self, index: usize, arguments: &[u8]) -> Option<i64> {
+        let Parameter { ty, offset, .. } = self.parameters[index];
+        let element = stored_element(ty);
+        Some(scalar::from_bytes(
+            element,
+            arguments.get(offset..offset + element.bytes())?,
+        ))
+    }
+}
+
+/// The type that a parameter has in the argument block, where a view is a bare address.
+pub(super) fn stored_element(ty: Type) -> Element {
+    match ty {
+        Type::Scalar(element) => element,
+        Type::View { .. } => Element::I64,
+    }
+}
