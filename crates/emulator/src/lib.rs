@@ -2,3 +2,7 @@
 
 #[doc(hidden)]
 pub mod machine;
+#[doc(hidden)]
+pub mod profiler;
+
+pub use profiler::{ArgumentTraffic, Counts, Estimate, LaunchProfile, PipeTimes, Profile};
