@@ -1,0 +1,20 @@
+//! Finds what a card would get wrong only now and then: races, unpaired flags, and uninitialised
+//! data that reaches an output. The machine itself checks bounds and finds deadlocks.
+//!
+//! State about global memory is kept in intervals, so a huge tensor costs only what is touched.
+//! `docs/checker.md` states the rules.
+
+mod access;
+mod allocations;
+mod intervals;
+mod launch;
+mod races;
+mod region;
+mod scene;
+mod streams;
+mod undefined;
+
+pub use access::Finding;
+pub use allocations::Checker;
+pub use launch::LaunchCheck;
+pub use streams::{Stamp, Timelines};

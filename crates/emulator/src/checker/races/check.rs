@@ -1,0 +1,258 @@
+//! Turns a launch's events into accesses and ordering, and races into findings.
+
+use std::sync::Arc;
+
+use super::global::{GlobalRace, Rival, Traffic};
+use super::on_chip::OnChipAccesses;
+use super::order::{Operation, Order};
+use crate::checker::access::{Agent, Finding, Names, Origin, Use};
+use crate::checker::region::Region;
+use crate::checker::scene::Scene;
+use crate::checker::streams::{Stamp, Visitor};
+use crate::machine::{Core, Event, Pipe, Role, Site, Space, Transfer, View};
+
+#[derive(Default)]
+pub struct RaceCheck {
+    order: Order,
+    /// By core: UB or L1.
+    buffers: [OnChipAccesses; Core::ALL.len()],
+    l0c: OnChipAccesses,
+    /// By the scene's index of each allocation.
+    traffic: Vec<Traffic>,
+}
+
+impl RaceCheck {
+    pub fn begin_block(&mut self) {
+        self.order = Order::default();
+        self.buffers
+            .iter_mut()
+            .chain([&mut self.l0c])
+            .for_each(OnChipAccesses::clear);
+    }
+
+    pub fn event(&mut self, scene: &mut Scene<'_>, site: Site, event: &Event<'_>) {
+        let Site {
+            core, instruction, ..
+        } = site;
+        let origin = Origin {
+            instruction,
+            parameter: None,
+        };
+        match event {
+            Event::ScalarLoad(view) => self.scalar(scene, site, Use::Read, view),
+            Event::ScalarStore(view, _) => self.scalar(scene, site, Use::Write, view),
+            Event::Transfer(transfer) => self.transfer(scene, site, transfer),
+            Event::Vector(call) => {
+                let operation = self.order.issue(
+                    Agent {
+                        core,
+                        pipe: call.pipe,
+                    },
+                    origin,
+                );
+                for (role, view) in call.views {
+                    let usage = if *role == Role::Read {
+                        Use::Read
+                    } else {
+                        Use::Write
+                    };
+                    self.access(scene, operation, usage, view);
+                }
+            }
+            Event::Stage(stage) => {
+                let operation = self.order.issue(
+                    Agent {
+                        core,
+                        pipe: Pipe::Mte1,
+                    },
+                    origin,
+                );
+                for view in &stage.tile.views() {
+                    self.access(scene, operation, Use::Read, view);
+                }
+            }
+            Event::Multiply(multiply) => {
+                if let Some(bias) = multiply.bias {
+                    let staging = self.order.latest(
+                        Agent {
+                            core,
+                            pipe: Pipe::Mte1,
+                        },
+                        origin,
+                    );
+                    self.access(scene, staging, Use::Read, bias);
+                }
+                let operation = self.order.issue(
+                    Agent {
+                        core,
+                        pipe: Pipe::M,
+                    },
+                    origin,
+                );
+                for view in &multiply.product.views() {
+                    self.access(scene, operation, Use::Write, view);
+                }
+            }
+            &Event::SetFlag(flag) => {
+                if let Err(earlier) = self.order.set_flag(core, flag, instruction) {
+                    scene.report(instruction, |names| {
+                        let earlier = names.line(earlier);
+                        format!("unpaired flag: {flag} is set again, with no wait since {earlier}")
+                    });
+                }
+            }
+            &Event::WaitFlag(flag) => self.order.wait_flag(core, flag),
+            &Event::Barrier(pipe) => self.order.barrier(core, pipe),
+            &Event::SetCoreFlag { id, pipe } => {
+                let cores = scene.names.kernel.cores();
+                self.order
+                    .set_core_flag(Agent { core, pipe }, id, instruction, cores);
+            }
+            &Event::WaitCoreFlag { id, .. } => self.order.wait_core_flag(core, id),
+            Event::Lock(_) => self.order.lock(core),
+            Event::Unlock(_) => self.order.unlock(core),
+            Event::TaintedControl(_) | Event::End => {}
+        }
+    }
+
+    pub fn end_block(&mut self, scene: &mut Scene<'_>) {
+        if let Some((flag, instruction)) = self.order.leftover_flag() {
+            scene.report(instruction, |_| {
+                format!("unpaired flag: {flag} is still set when the block ends")
+            });
+        }
+        for traffic in &mut self.traffic {
+            traffic.end_block(&self.order, scene.block);
+        }
+    }
+
+    pub fn finish(&self, scene: &Scene<'_>, stamp: &Stamp) -> Result<(), Finding> {
+        let (visitor, mut outcome) = (Visitor::Kernel(Arc::clone(&scene.names)), Ok(()));
+        for (traffic, allocation) in self.traffic.iter().zip(&scene.allocations) {
+            for footprint in traffic.footprints() {
+                outcome = outcome.and(allocation.history.lock().visit(stamp, &visitor, footprint));
+            }
+        }
+        outcome
+    }
+
+    fn scalar(&mut self, scene: &mut Scene<'_>, site: Site, usage: Use, view: &View) {
+        let origin = Origin {
+            instruction: site.instruction,
+            parameter: view.parameter,
+        };
+        let operation = self.order.issue(
+            Agent {
+                core: site.core,
+                pipe: Pipe::S,
+            },
+            origin,
+        );
+        self.access(scene, operation, usage, view);
+    }
+
+    fn transfer(&mut self, scene: &mut Scene<'_>, site: Site, transfer: &Transfer<'_>) {
+        let parameter = transfer
+            .moves
+            .iter()
+            .find_map(|(from, to)| from.parameter.or(to.parameter));
+        let agent = Agent {
+            core: site.core,
+            pipe: transfer.kind.pipe(),
+        };
+        let operation = self.order.issue(
+            agent,
+            Origin {
+                instruction: site.instruction,
+                parameter,
+            },
+        );
+        let writing = if transfer.kind.is_atomic() {
+            Use::Atomic
+        } else {
+            Use::Write
+        };
+        for (from, to) in transfer.moves {
+            self.access(scene, operation, Use::Read, from);
+            self.access(scene, operation, writing, to);
+        }
+        for view in transfer.padding {
+            self.access(scene, operation, Use::Write, view);
+        }
+    }
+
+    fn access(&mut self, scene: &mut Scene<'_>, operation: Operation, usage: Use, view: &View) {
+        let instruction = operation.origin.instruction;
+        let buffer = match view.space {
+            Space::Gm => return self.access_global(scene, operation, usage, view),
+            Space::L0c => &mut self.l0c,
+            Space::Ub | Space::L1 => &mut self.buffers[operation.agent.core as usize],
+        };
+        Region::for_each(view, |region| {
+            if let Some((earlier, earlier_use, byte)) =
+                buffer.access(&self.order, operation, usage, region)
+            {
+                scene.report(instruction, |names| {
+                    format!(
+                        "race between pipes at byte {byte} of {}: {} is not ordered after {} at {}",
+                        view.space,
+                        describe(names, &operation, usage),
+                        describe(names, &earlier, earlier_use),
+                        names.line(earlier.origin.instruction),
+                    )
+                });
+            }
+        });
+    }
+
+    fn access_global(
+        &mut self,
+        scene: &mut Scene<'_>,
+        operation: Operation,
+        usage: Use,
+        view: &View,
+    ) {
+        let Some(index) = (!view.is_empty())
+            .then(|| scene.allocation_of(view))
+            .flatten()
+        else {
+            return;
+        };
+        self.traffic
+            .resize_with(scene.allocations.len(), Traffic::default);
+        Region::for_each(view, |region| {
+            if let Some(race) = self.traffic[index].access(&self.order, operation, usage, region) {
+                scene.report(operation.origin.instruction, |names| {
+                    describe_global(names, &operation, usage, &race)
+                });
+            }
+        });
+    }
+}
+
+fn describe(names: &Names, operation: &Operation, usage: Use) -> String {
+    let purpose = operation
+        .origin
+        .parameter
+        .map(|index| format!(" for {}", names.parameter(Some(index))));
+    format!(
+        "{usage} by {}{}",
+        operation.agent,
+        purpose.unwrap_or_default()
+    )
+}
+
+fn describe_global(names: &Names, operation: &Operation, usage: Use, race: &GlobalRace) -> String {
+    let (parties, rival) = match race.rival {
+        Rival::Block(block) => ("blocks", format!("block {block}")),
+        Rival::Agent(agent) if agent.core == operation.agent.core => ("pipes", agent.to_string()),
+        Rival::Agent(agent) => ("cores", agent.to_string()),
+    };
+    format!(
+        "race between {parties} on {}: {usage} by {} is not ordered after {} by {rival} at {}",
+        names.place(operation.origin.parameter, race.address),
+        operation.agent,
+        race.usage,
+        names.line(race.origin.instruction),
+    )
+}

@@ -1,0 +1,154 @@
+//! Races on global memory within a launch: between pipes, cores and blocks.
+
+use super::order::{Operation, Order};
+
+use crate::checker::access::{Agent, Origin, Use};
+use crate::checker::intervals::Intervals;
+use crate::checker::region::Region;
+use crate::checker::streams::Footprint;
+
+/// What a launch has done to one allocation.
+#[derive(Default)]
+pub struct Traffic {
+    /// The running block's latest operation on each byte, by agent and use.
+    running: Layers<(Agent, Use), Operation>,
+    /// The latest block that has ended and touched each byte, by use, and by whether that block
+    /// released a lock afterwards.
+    ended: Layers<(Use, bool), (u32, Origin)>,
+}
+
+/// An earlier access that nothing orders before a new one.
+pub struct GlobalRace {
+    pub rival: Rival,
+    pub usage: Use,
+    pub origin: Origin,
+    pub address: u64,
+}
+
+pub enum Rival {
+    Agent(Agent),
+    Block(u32),
+}
+
+/// A few maps of intervals, by key.
+struct Layers<K, T>(Vec<(K, Intervals<T>)>);
+
+impl<K, T> Default for Layers<K, T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K: PartialEq, T> Layers<K, T> {
+    fn layer(&mut self, key: K) -> &mut Intervals<T> {
+        let position = self
+            .0
+            .iter()
+            .position(|(other, _)| *other == key)
+            .unwrap_or_else(|| {
+                self.0.push((key, Intervals::default()));
+                self.0.len() - 1
+            });
+        &mut self.0[position].1
+    }
+}
+
+impl Traffic {
+    pub fn access(
+        &mut self,
+        order: &Order,
+        operation: Operation,
+        usage: Use,
+        region: Region,
+    ) -> Option<GlobalRace> {
+        let race = self.race_within_block(order, &operation, usage, &region);
+        let locked = order.has_locked(operation.agent.core);
+        let race = race.or_else(|| self.race_with_other_block(locked, usage, &region));
+        let layer = self.running.layer((operation.agent, usage));
+        region.runs().for_each(|run| layer.set(run, operation));
+        race
+    }
+
+    pub fn end_block(&mut self, order: &Order, block: u32) {
+        for ((_, usage), operations) in self.running.0.drain(..) {
+            for (range, operation) in operations.iter() {
+                let layer = self.ended.layer((usage, order.was_released(&operation)));
+                layer.set(range, (block, operation.origin));
+            }
+        }
+    }
+
+    /// What the blocks that have ended did, for comparing with other streams.
+    pub fn footprints(&self) -> impl Iterator<Item = Footprint> {
+        self.ended.0.iter().map(|&((usage, _), ref blocks)| {
+            let mut bytes = Intervals::default();
+            blocks
+                .iter()
+                .for_each(|(range, (_, origin))| bytes.set(range, origin));
+            Footprint { usage, bytes }
+        })
+    }
+
+    fn race_within_block(
+        &self,
+        order: &Order,
+        operation: &Operation,
+        usage: Use,
+        region: &Region,
+    ) -> Option<GlobalRace> {
+        let mut layers = self
+            .running
+            .0
+            .iter()
+            .filter(|((_, other), _)| usage.conflicts_with(*other));
+        layers.find_map(|&((agent, usage), ref operations)| {
+            let (address, earlier) = find(operations, region, |earlier| {
+                !order.is_before(earlier, operation)
+            })?;
+            Some(GlobalRace {
+                rival: Rival::Agent(agent),
+                usage,
+                origin: earlier.origin,
+                address,
+            })
+        })
+    }
+
+    fn race_with_other_block(
+        &self,
+        locked: bool,
+        usage: Use,
+        region: &Region,
+    ) -> Option<GlobalRace> {
+        let layers = self
+            .ended
+            .0
+            .iter()
+            .filter(|((other, _), _)| usage.conflicts_with(*other));
+        layers
+            .filter(|((_, released), _)| !(*released && locked))
+            .find_map(|&((usage, _), ref blocks)| {
+                let (address, (block, origin)) = find(blocks, region, |_| true)?;
+                Some(GlobalRace {
+                    rival: Rival::Block(block),
+                    usage,
+                    origin,
+                    address,
+                })
+            })
+    }
+}
+
+/// A byte of the region whose value is wanted.
+fn find<T: Copy + PartialEq>(
+    values: &Intervals<T>,
+    region: &Region,
+    wanted: impl Fn(&T) -> bool,
+) -> Option<(u64, T)> {
+    if !values.meets(region.extent()) {
+        return None;
+    }
+    let mut met = region.runs().flat_map(|run| values.within(run));
+    met.find(|(_, value)| wanted(value))
+        .map(|(range, value)| (range.start, value))
+}

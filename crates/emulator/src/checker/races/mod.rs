@@ -1,0 +1,8 @@
+//! Conflicting accesses that nothing orders: between pipes and cores, and between blocks.
+
+mod check;
+mod global;
+mod on_chip;
+mod order;
+
+pub use check::RaceCheck;

@@ -1,0 +1,111 @@
+//! Capturing a stream into a graph, and replaying it.
+
+use std::{mem, thread};
+
+use ascend_aot_sys as sys;
+
+use super::Runtime;
+use super::failure::{Failure, Outcome};
+use super::objects::Handle;
+use super::state::{Capture, CaptureMode, Graph, State};
+
+impl Runtime {
+    pub fn begin_capture(&self, stream: Handle, mode: CaptureMode) -> Outcome {
+        let mut state = self.state.lock();
+        let context = state.streams.get(stream)?.context;
+        state.resolve_stream(stream)?;
+        state.require_not_capturing(stream)?;
+        let graph = state.graphs.add(Graph {
+            context,
+            tasks: Vec::new(),
+        });
+        let thread = thread::current().id();
+        state.streams.get_mut(stream)?.capture = Some(Capture {
+            graph,
+            mode,
+            thread,
+        });
+        Ok(())
+    }
+
+    /// The graph that is being captured from the stream.
+    pub fn capture_info(&self, stream: Handle) -> Outcome<Option<Handle>> {
+        let state = self.state.lock();
+        let capture = &state.streams.get(stream)?.capture;
+        state.resolve_stream(stream)?;
+        Ok(capture.as_ref().map(|capture| capture.graph))
+    }
+
+    pub fn exchange_capture_mode(&self, mode: CaptureMode) -> CaptureMode {
+        mem::replace(&mut self.state.lock().thread_mut().capture_mode, mode)
+    }
+
+    pub fn end_capture(&self, stream: Handle) -> Outcome<Handle> {
+        let mut state = self.state.lock();
+        state.streams.get(stream)?;
+        state.resolve_stream(stream)?;
+        let slot = &mut state.streams.get_mut(stream)?.capture;
+        let Some(capture) = slot else {
+            let message = format!("stream {stream} is not being captured");
+            return Err(Failure::new(sys::ACL_ERROR_RT_STREAM_NOT_CAPTURED, message));
+        };
+        if capture.mode != CaptureMode::Relaxed && capture.thread != thread::current().id() {
+            let message = "a capture must end on the thread that began it, unless it is relaxed";
+            return Err(Failure::new(
+                sys::ACL_ERROR_RT_STREAM_CAPTURE_WRONG_THREAD,
+                message,
+            ));
+        }
+        let graph = capture.graph;
+        *slot = None;
+        Ok(graph)
+    }
+
+    pub fn replay(&self, graph: Handle, stream: Handle) -> Outcome {
+        let mut state = self.state.lock();
+        let stream = state.resolve_stream(stream)?;
+        state.require_not_capturing(stream)?;
+        if finished(&state, graph)?.context != state.context()?.0 {
+            let message = format!("graph {graph} does not belong to this thread's context");
+            return Err(Failure::new(sys::ACL_ERROR_RT_MODEL_CONTEXT, message));
+        }
+        // A replay is one task to a card, so its parts all go in however many they are.
+        self.make_room(&mut state, stream)?;
+        let tasks = state.graphs.get(graph)?.tasks.clone();
+        tasks
+            .into_iter()
+            .try_for_each(|task| state.enqueue(stream, task, Some(graph)))
+    }
+
+    pub fn destroy_graph(&self, graph: Handle) -> Outcome {
+        let mut state = self.state.lock();
+        finished(&state, graph)?;
+        state.graphs.remove(graph).map(drop)
+    }
+}
+
+/// Refuses a blocking copy or memset if a capture in the thread's context bars it.
+pub(super) fn check_blocking_allowed(state: &State) -> Outcome {
+    let own_mode = state.thread().capture_mode;
+    let bars = |capture: &Capture| match (own_mode, capture.mode) {
+        (CaptureMode::Relaxed, _) | (_, CaptureMode::Relaxed) => false,
+        (CaptureMode::Global, CaptureMode::Global) => true,
+        _ => capture.thread == thread::current().id(),
+    };
+    if state.captures(state.context()?.0).any(bars) {
+        let message = "a blocking copy or memset is not allowed during a capture";
+        return Err(Failure::new(
+            sys::ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT,
+            message,
+        ));
+    }
+    Ok(())
+}
+
+fn finished(state: &State, graph: Handle) -> Outcome<&Graph> {
+    if state.is_capturing(graph) {
+        let message = format!("graph {graph} is still being captured");
+        return Err(Failure::new(sys::ACL_ERROR_RT_MODEL_CAPTURED, message));
+    }
+    state.graphs.get(graph)
+}
