@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result, bundle_error};
 use crate::manifest::Manifest;
 use crate::toolchain::{self, Toolchain};
 use crate::workers::{Event, Workers};
-use crate::{compile, files, sources};
+use crate::{codegen, compile, files, sources};
 
 /// Lets a build install the toolchain. The command that does so cannot itself be built while
 /// its own kernels are stale.
@@ -82,7 +82,14 @@ impl Build {
 
         let stem = out_dir.join(self.manifest.file_name().unwrap_or_default());
         let bundle_path = stem.with_extension("bundle");
-        files::write_whole(&bundle_path, &bundle.to_bytes().map_err(bundle_error)?)
+        files::write_whole(&bundle_path, &bundle.to_bytes().map_err(bundle_error)?)?;
+        let launchers = codegen::launchers(&bundle, &bundle_path).map_err(|cause| {
+            Error::new(
+                ErrorKind::Manifest,
+                format_args!("{}: {cause}", self.manifest.display()),
+            )
+        })?;
+        files::write_whole(&stem.with_extension("rs"), launchers.as_bytes())
     }
 
     fn prebuilt(&self, manifest: &Manifest) -> Result<Option<Bundle>> {

@@ -26,6 +26,7 @@ mod back_end;
 mod build_script;
 mod cache;
 mod cann;
+mod codegen;
 mod compile;
 mod emulator;
 mod error;
