@@ -1,0 +1,156 @@
+//! The handle to an open device.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use ascend_aot_bundle::ImageKind;
+use ascend_aot_sys::ACL_MEMCPY_HOST_TO_DEVICE;
+
+use super::kernels::{Kernels, LoadedKernel};
+use crate::constants;
+use crate::driver::{Cores, Session, call};
+use crate::element::Element;
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::memory::{MemoryUsage, Owner, Pinned, Pool};
+use crate::tensor::{Region, Tensor, TensorRef};
+
+/// A card, or an emulator of one. Clones share it, and it closes when nothing made from it is left.
+///
+/// Any thread may use it and what it makes. Each such call, and each drop, makes the device's
+/// context the thread's current one; code that must not see that uses the
+/// [`engine`](crate::engine) layer.
+///
+/// ```
+/// let device = ascend_aot::Device::auto()?;
+/// println!("{device} has {} vector cores", device.cores().vector);
+/// let stream = device.stream()?;
+/// # Ok::<(), ascend_aot::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    session: Arc<Session>,
+    pool: Arc<Pool>,
+    kernels: Kernels,
+    constants: OnceLock<Tensor<u8>>,
+    settings: Settings,
+}
+
+#[derive(Default)]
+pub(super) struct Settings {
+    pub(super) exact_allocations: bool,
+    pub(super) sync_launches: bool,
+    #[cfg(feature = "emulator")]
+    pub(super) profiles: bool,
+    #[cfg(feature = "emulator")]
+    pub(super) emulator: Option<ascend_aot_emulator::Emulator>,
+}
+
+impl Device {
+    pub(super) fn new(session: Session, settings: Settings) -> Self {
+        let session = Arc::new(session);
+        Self(Arc::new(Shared {
+            pool: Pool::new(Arc::clone(&session), !settings.exact_allocations),
+            session,
+            kernels: Kernels::default(),
+            constants: OnceLock::new(),
+            settings,
+        }))
+    }
+
+    /// The chip's name, such as `Ascend910B4`.
+    pub fn soc(&self) -> &'static str {
+        self.session().soc.name()
+    }
+
+    /// The numbers of its cores.
+    pub fn cores(&self) -> Cores {
+        self.session().cores
+    }
+
+    /// Whether this is the built-in emulator.
+    pub fn is_emulated(&self) -> bool {
+        self.session().images == ImageKind::Emulator
+    }
+
+    /// Allocates `len` zeros in pinned host memory, for asynchronous copies.
+    ///
+    /// # Errors
+    ///
+    /// If the runtime has no such memory left.
+    pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::zeroed(self.session(), len)
+    }
+
+    /// The device memory that this handle's allocator holds.
+    pub fn memory_usage(&self) -> MemoryUsage {
+        self.pool().usage()
+    }
+
+    /// Gives cached memory back to the runtime. This also happens by itself when memory runs out.
+    ///
+    /// # Errors
+    ///
+    /// If the runtime refuses.
+    pub fn trim(&self) -> Result<()> {
+        Ok(self.pool().trim()?)
+    }
+
+    pub(crate) fn session(&self) -> &Arc<Session> {
+        &self.0.session
+    }
+
+    pub(crate) fn pool(&self) -> &Arc<Pool> {
+        &self.0.pool
+    }
+
+    pub(super) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn syncs_launches(&self) -> bool {
+        self.settings().sync_launches
+    }
+
+    pub(crate) fn load(&self, kernel: &Kernel) -> Result<Arc<LoadedKernel>> {
+        self.0.kernels.load(self.session(), kernel)
+    }
+
+    /// The first call makes a blocking copy, which a capture forbids.
+    pub(crate) fn constants(&self) -> Result<&TensorRef<u8>> {
+        if let Some(table) = self.0.constants.get() {
+            return Ok(table);
+        }
+        let table = constants::table();
+        let size = table.len();
+        let region = Region::dense(&[size], 1)?.within(self.pool().allocate(size, Owner::SHARED)?);
+        let (to, from) = (region.address as *mut _, table.as_ptr().cast());
+        // SAFETY: both have `size` bytes, and the block is idle.
+        unsafe {
+            call!(
+                self.session().bind()?,
+                aclrtMemcpy(to, size, from, size, ACL_MEMCPY_HOST_TO_DEVICE)
+            )
+        }?;
+        Ok(self.0.constants.get_or_init(|| Tensor::new(region)))
+    }
+}
+
+/// As in `npu:0 (Ascend910B4)` or `emulator (Ascend910B4)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_emulated() {
+            write!(f, "emulator ({})", self.soc())
+        } else {
+            write!(f, "npu:{} ({})", self.session().index(), self.soc())
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

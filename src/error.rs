@@ -1,0 +1,273 @@
+//! What can go wrong.
+
+use std::fmt;
+
+use ascend_aot_sys::{self as sys, Status};
+
+/// The result of a call into this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message is complete in itself, and gives the fix where there is one.
+///
+/// A call that is refused for its arguments has launched nothing.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument has the wrong shape, type or value.
+    #[error("`{name}` must be {expected}, but is {found}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// The argument.
+        name: String,
+        /// What it must be.
+        expected: String,
+        /// What it is.
+        found: String,
+    },
+    /// The request is well formed, but out of this kernel's or this build's reach.
+    #[error("{what}; {fix}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// What cannot be done.
+        what: String,
+        /// What to do instead.
+        fix: String,
+    },
+    /// An index does not name a row.
+    #[error("`indices[{position}]` is {value}, but must be at least 0 and below the {rows} rows")]
+    #[non_exhaustive]
+    IndexOutOfRange {
+        /// Where the first bad index is.
+        position: usize,
+        /// Its value.
+        value: i64,
+        /// The number of rows.
+        rows: usize,
+    },
+    /// A grid has more blocks than the runtime can count.
+    #[error(
+        "the grid {grid:?} is over the limit of 65535 blocks in all; \
+         launch fewer blocks and loop inside the kernel"
+    )]
+    #[non_exhaustive]
+    GridTooLarge {
+        /// The grid's three sides.
+        grid: [usize; 3],
+    },
+    /// The caller's workspace cannot hold what a launch needs.
+    #[error("`workspace` has {given} bytes, but {kernel} needs {needed}; ask for the size first")]
+    #[non_exhaustive]
+    WorkspaceTooSmall {
+        /// The kernel.
+        kernel: String,
+        /// The bytes that it needs.
+        needed: usize,
+        /// The bytes that it was given.
+        given: usize,
+    },
+    /// A tensor or graph was used on a stream other than its own.
+    #[error(
+        "`{name}` belongs to another stream; use it there, or move a tensor within its device \
+         with `Stream::send` and `Stream::receive`, or `Stream::share`"
+    )]
+    #[non_exhaustive]
+    WrongStream {
+        /// The argument.
+        name: String,
+    },
+    /// A bundle has no kernel, or more than one, that fits the request.
+    #[error("{problem}; choose among {}", available.join(", "))]
+    #[non_exhaustive]
+    NoVariant {
+        /// What was asked for.
+        problem: String,
+        /// What there is.
+        available: Vec<String>,
+    },
+    /// A kernel was not compiled for the card.
+    #[error(
+        "{kernel} has no NPU binary for {soc}; source CANN's set_env.sh and build again with \
+         ASCEND_AOT_SOC={soc}, or set ASCEND_AOT_BUNDLE to a bundle that `ascend-aot compile` \
+         made on a machine with CANN's compiler"
+    )]
+    #[non_exhaustive]
+    NoBinary {
+        /// The kernel.
+        kernel: String,
+        /// The card's chip.
+        soc: &'static str,
+    },
+    /// A kernel was launched through a [`Prepared`](crate::engine::Prepared) that lacks it.
+    #[error("{kernel} is not among this handle's kernels; prepare it before the call")]
+    #[non_exhaustive]
+    NotPrepared {
+        /// The kernel.
+        kernel: String,
+    },
+    /// The engine layer was called on a thread with no ACL context.
+    #[error(
+        "this thread has no ACL context; call aclrtSetDevice or aclrtSetCurrentContext on it first"
+    )]
+    NoContext,
+    /// The engine layer was called under another context than the one it was made for.
+    #[error(
+        "this thread's ACL context is not the one that the handle was made under; \
+         make that one current with aclrtSetCurrentContext"
+    )]
+    WrongContext,
+    /// The call would wait for the device while a graph is being captured.
+    #[error("cannot wait for the device while a graph is being captured; do it before or after")]
+    Capturing,
+    /// Queued work failed on the device, or the emulator's checker found a mistake in it.
+    #[error("{0}")]
+    Fault(Box<Fault>),
+    /// An earlier wait on this stream failed, so its tensors may hold anything.
+    #[error("the stream is unusable, so make a new one. Earlier, {0}")]
+    Poisoned(Box<Fault>),
+    /// An ACL function failed.
+    #[error(transparent)]
+    Acl(#[from] AclError),
+    /// CANN's runtime library could not be loaded.
+    #[error(transparent)]
+    Load(#[from] sys::LoadError),
+    /// The chip is not an A2 or A3.
+    #[error(transparent)]
+    UnsupportedSoc(#[from] sys::UnsupportedSoc),
+    /// A bundle could not be read.
+    #[error(transparent)]
+    Bundle(#[from] ascend_aot_bundle::Error),
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn invalid(
+        name: impl fmt::Display,
+        expected: impl fmt::Display,
+        found: impl fmt::Display,
+    ) -> Self {
+        Self::InvalidArgument {
+            name: name.to_string(),
+            expected: expected.to_string(),
+            found: found.to_string(),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn unsupported(what: impl fmt::Display, fix: impl fmt::Display) -> Self {
+        Self::Unsupported {
+            what: what.to_string(),
+            fix: fix.to_string(),
+        }
+    }
+
+    /// The failed ACL call behind this error, if there is one.
+    pub fn acl(&self) -> Option<&AclError> {
+        match self {
+            Self::Acl(error) => Some(error),
+            Self::Fault(fault) | Self::Poisoned(fault) => Some(&fault.cause),
+            _ => None,
+        }
+    }
+}
+
+/// A failed ACL call, with its status and CANN's message.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct AclError {
+    call: &'static str,
+    status: Status,
+    message: Option<String>,
+}
+
+impl AclError {
+    pub(crate) fn new(call: &'static str, status: Status, message: Option<String>) -> Self {
+        Self {
+            call,
+            status,
+            message,
+        }
+    }
+
+    /// The function, such as `aclrtMalloc`.
+    pub fn call(&self) -> &'static str {
+        self.call
+    }
+
+    /// What it returned, such as 207001.
+    pub fn code(&self) -> i32 {
+        self.status.0
+    }
+
+    /// The code's name in CANN's headers, such as `ACL_ERROR_RT_MEMORY_ALLOCATION`.
+    pub fn code_name(&self) -> Option<&'static str> {
+        self.status.name()
+    }
+
+    /// The runtime's own text. The emulator's names the Python line at fault.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
+    /// Whether the device had no room for an allocation.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(
+            self.code(),
+            sys::ACL_ERROR_RT_MEMORY_ALLOCATION | sys::ACL_ERROR_RT_DEVICE_OOM
+        )
+    }
+
+    fn meaning(&self) -> Option<&'static str> {
+        match self.code() {
+            sys::ACL_ERROR_RT_CONTEXT_NULL => Some("this thread has no ACL context"),
+            sys::ACL_ERROR_RT_STREAM_CONTEXT => Some("the stream is of another context"),
+            _ => self.is_out_of_memory().then_some("memory is exhausted"),
+        }
+    }
+}
+
+impl fmt::Display for AclError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} failed with {}", self.call, self.status)?;
+        if let Some(meaning) = self.meaning() {
+            write!(f, ", since {meaning}")?;
+        }
+        self.message().map_or(Ok(()), |text| write!(f, ": {text}"))
+    }
+}
+
+/// A failed wait for a stream, and the kernels that it had been given since the last good one.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    kernels: Vec<String>,
+    cause: AclError,
+}
+
+impl Fault {
+    pub(crate) fn new(kernels: Vec<String>, cause: AclError) -> Box<Self> {
+        Box::new(Self { kernels, cause })
+    }
+
+    /// Each kernel in flight, once, such as `softmax[T=fp16,BLOCK=1024]`.
+    pub fn kernels(&self) -> &[String] {
+        &self.kernels
+    }
+
+    /// The wait that reported the fault.
+    pub fn cause(&self) -> &AclError {
+        &self.cause
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.cause)?;
+        match self.kernels.as_slice() {
+            [] => Ok(()),
+            [kernel] => write!(f, "\nThe kernel in flight was {kernel}"),
+            kernels => write!(
+                f,
+                "\nThe kernels in flight were {}; set ASCEND_AOT_SYNC_LAUNCHES=1 to find the one",
+                kernels.join(", ")
+            ),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Moving tensors between the streams of a device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ascend_aot_sys::ACL_EVENT_SYNC;
+
+use super::event::Marker;
+use super::handle::Stream;
+use crate::element::Element;
+use crate::error::Result;
+use crate::kernel::Memory;
+use crate::memory::Owner;
+use crate::tensor::{SharedTensor, Tensor};
+
+/// A tensor on its way from one stream to another, which may be on another thread.
+///
+/// ```
+/// let device = ascend_aot::Device::auto()?;
+/// let (producer, consumer) = (device.stream()?, device.stream()?);
+/// let handover = producer.send(producer.zeros::<i32>(&[3])?)?;
+/// let x = consumer.receive(handover)?;
+/// assert_eq!(consumer.download_vec(&x)?, [0, 0, 0]);
+/// # Ok::<(), ascend_aot::Error>(())
+/// ```
+#[must_use = "the tensor is dropped unless a stream receives it"]
+pub struct Handover<T> {
+    tensor: Tensor<T>,
+    sent: Arc<Marker>,
+}
+
+impl Stream {
+    /// Gives up a tensor, as of the end of the work so far. The host does not wait.
+    ///
+    /// A fault in that work is reported by this stream alone, so wait for this stream too before
+    /// trusting what the receiver computes.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor belongs to another stream.
+    pub fn send<T: Element>(&self, tensor: Tensor<T>) -> Result<Handover<T>> {
+        let mut turn = self.lane.enter()?;
+        let block = self
+            .lane
+            .admit("tensor", Memory::of(tensor.region()), true)?;
+        let sent = turn.record(ACL_EVENT_SYNC)?;
+        if let Some(block) = block {
+            block.set_owner(Owner::NOBODY);
+        }
+        Ok(Handover { tensor, sent })
+    }
+
+    /// Takes over a tensor. This stream's later work waits for the sender's; the host does not.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor comes from another device.
+    pub fn receive<T: Element>(&self, handover: Handover<T>) -> Result<Tensor<T>> {
+        let mut turn = self.lane.enter()?;
+        turn.wait("handover", &handover.sent)?;
+        if let Some(block) = &handover.tensor.region().block {
+            turn.adopt(block);
+        }
+        Ok(handover.tensor)
+    }
+
+    /// Waits for the stream, then makes a tensor read-only and open to every stream of the device.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor belongs to another stream, or earlier work failed.
+    pub fn share<T: Element>(&self, tensor: Tensor<T>) -> Result<SharedTensor<T>> {
+        let mut turn = self.lane.enter()?;
+        let block = self
+            .lane
+            .admit("tensor", Memory::of(tensor.region()), true)?;
+        turn.synchronize()?;
+        if let Some(block) = block {
+            block.set_owner(Owner::SHARED);
+        }
+        Ok(SharedTensor::new(tensor))
+    }
+}
+
+impl<T: Element> fmt::Debug for Handover<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Handover").field(&self.tensor).finish()
+    }
+}
