@@ -54,6 +54,15 @@ pub enum Row<'a, T: Copy> {
 }
 
 impl<T: Copy> Row<'_, T> {
+    /// Cutting a row to the length of a loop takes the bounds checks out of that loop.
+    #[inline(always)]
+    fn first(self, len: usize) -> Self {
+        match self {
+            Self::Elements(cells) => Self::Elements(&cells[..len]),
+            Self::Repeated(_) => self,
+        }
+    }
+
     #[inline(always)]
     fn get(self, index: usize) -> T {
         match self {
@@ -97,6 +106,7 @@ fn from_fn<T: Pod, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
 /// Sets each element of `target` to `op` of the elements of `a` and `b` at its index.
 #[inline(always)]
 pub fn zip<T: Copy, U: Pod>([a, b]: [Row<'_, T>; 2], target: &[Cell<U>], op: impl Fn(T, T) -> U) {
+    let (a, b) = (a.first(target.len()), b.first(target.len()));
     let (blocks, tail) = target.as_chunks::<BLOCK>();
     for (index, block) in blocks.iter().enumerate() {
         let (a, b) = (a.block(index), b.block(index));
@@ -121,6 +131,7 @@ pub fn map_blocks<T: Copy, U: Copy>(
     whole: impl Fn([T; BLOCK]) -> [U; BLOCK],
     single: fn(T) -> U,
 ) {
+    let source = source.first(target.len());
     let (blocks, tail) = target.as_chunks::<BLOCK>();
     for (index, block) in blocks.iter().enumerate() {
         store(block, whole(source.block(index)));
