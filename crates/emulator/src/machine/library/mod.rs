@@ -5,6 +5,7 @@ mod context;
 mod copy;
 mod cube;
 mod debug;
+mod families;
 mod global;
 mod lock;
 mod on_chip;
@@ -15,6 +16,7 @@ mod vector_call;
 
 pub use atomic::AtomicKind;
 pub use context::{Context, CoreState};
+pub use families::{FAMILIES, family};
 pub use global::Global;
 pub use on_chip::OnChip;
 pub use operands::Operands;

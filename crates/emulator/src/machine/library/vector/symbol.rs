@@ -168,7 +168,7 @@ fn along_axis(words: &[&str], axis: usize) -> Option<Operation> {
             "index",
             side @ ("left" | "right"),
             labels @ ..,
-            axes,
+            _,
         ] => Operation::FindExtreme(Search {
             better: match *op {
                 "max" => Comparison::Greater,
