@@ -3,9 +3,9 @@
 use ascend_aot_sys::Soc;
 
 /// From the start of a launch to its first block. Fitted.
-const LAUNCH_US: f64 = 0.7;
+const LAUNCH_US: f64 = 1.0;
 /// For a core to take a block and fetch its code and arguments. Fitted.
-const BLOCK_US: f64 = 1.1;
+const BLOCK_US: f64 = 1.0;
 /// The published rate of L2.
 const L2_BYTES_PER_US: f64 = 3.2e6;
 /// The published rate of the chips with 64 GiB. Timings suggest half of it for those with 32 GiB.

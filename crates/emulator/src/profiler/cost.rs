@@ -20,7 +20,7 @@ pub const ROUND_TRIP: u64 = 192;
 pub const SCALAR_LINE_BYTES: u64 = 64;
 
 /// A burst takes at least as long as one of this length.
-const SHORTEST_BURST_BYTES: u64 = 512;
+const SHORTEST_BURST_BYTES: u64 = 256;
 const VECTOR_LATENCY: u64 = 35;
 const CUBE_LATENCY: u64 = 20;
 /// What a vector instruction handles in one repeat, and the blocks that this consists of.
@@ -47,17 +47,14 @@ impl Cost {
 pub fn transfer(transfer: &Transfer<'_>) -> Cost {
     // A lone transfer takes `head + bytes / rate`. Of the head, only `start_up` holds up the pipe.
     let (start_up, head, rate) = match transfer.kind {
-        TransferKind::GmToUb => (50, 192, 126),
-        TransferKind::UbToGm | TransferKind::UbToGmAtomic => (40, 121, 80),
+        TransferKind::GmToUb => (50, 192, 64),
+        TransferKind::UbToGm | TransferKind::UbToGmAtomic => (40, 121, 64),
         TransferKind::GmToL1 => (50, 187, 171),
         TransferKind::GmToL1Fractal => (50, 770, 178),
         TransferKind::L0cToGm | TransferKind::L0cToGmAtomic => (30, 55, 182),
         TransferKind::FillL1 => (50, 50, 256),
     };
-    let bytes = match transfer.kind {
-        TransferKind::FillL1 => transfer.padding.iter().map(bytes_of).sum(),
-        _ => transfer.bursts * transfer.burst_bytes.max(SHORTEST_BURST_BYTES),
-    };
+    let bytes = transfer.bursts * transfer.burst_bytes.max(SHORTEST_BURST_BYTES);
     Cost {
         occupancy: start_up + bytes.div_ceil(rate),
         latency: head - start_up,
@@ -108,8 +105,9 @@ pub fn vector(operation: &VectorOperation<'_>) -> Option<Cost> {
         Work::Binary | Work::Compare | Work::Select | Work::Transcendental => per_repeat(2),
         Work::ReduceRows | Work::Shuffle => per_repeat(2),
         Work::SumAcrossLanes | Work::ExtremeAcrossLanes => {
-            let fast = operation.work == Work::SumAcrossLanes && !half;
-            across_lanes(operands(operation).max_by_key(|view| view.len())?, fast)
+            let input = operands(operation).max_by_key(|view| view.len())?;
+            let is_fast = operation.work == Work::SumAcrossLanes && !half;
+            across_lanes(input, if is_fast { 3 } else { 7 })
         }
         Work::Sort => per_repeat(32),
         Work::ScalarLoop => return None,
@@ -128,18 +126,19 @@ pub fn operands<'a>(operation: &VectorOperation<'a>) -> impl Iterator<Item = &'a
         .map(|(_, view)| view)
 }
 
-pub fn bytes_of(view: &View) -> u64 {
-    view.len() * view.element.bytes() as u64
-}
-
-/// Each row is folded in halves down to one repeat, every fold waiting for the one before, and
-/// that repeat is reduced across its lanes.
-fn across_lanes(input: &View, fast: bool) -> u64 {
-    let row = input.inner_axis().0 as u64;
-    let row_repeats = (row * u64::from(input.element.bits())).div_ceil(REPEAT_BITS);
-    let per_row = 2 * (row_repeats - 1) + if fast { 3 } else { 7 };
-    let folds = u64::from(row_repeats.next_power_of_two().ilog2());
-    input.len() / row * per_row + folds * VECTOR_LATENCY
+/// A pass reduces each repeat of a row to one element, and the next pass waits for its results.
+fn across_lanes(input: &View, cycles_per_repeat: u64) -> u64 {
+    let lanes = REPEAT_BITS / u64::from(input.element.bits());
+    let mut row = input.inner_axis().0 as u64;
+    let (rows, mut cycles) = (input.len() / row, 0);
+    loop {
+        row = row.div_ceil(lanes);
+        cycles += rows * row * cycles_per_repeat;
+        if row == 1 {
+            return cycles;
+        }
+        cycles += VECTOR_LATENCY;
+    }
 }
 
 /// The repeats that cover a view. A repeat takes eight blocks at a fixed stride, so it holds part
@@ -207,6 +206,13 @@ mod tests {
             vector_cycles(Work::Binary, Element::F32, &[(4, 8), (0, 1)]),
             None
         );
+    }
+
+    #[test]
+    fn a_long_row_takes_two_passes_across_lanes() {
+        let cycles = |axes| vector_cycles(Work::SumAcrossLanes, Element::F32, axes).unwrap();
+        assert_eq!(cycles(&[(10, 64), (64, 1)]), 10 * 3 + 35);
+        assert_eq!(cycles(&[(2048, 1)]), (32 * 3 + 35) + (3 + 35));
     }
 
     #[test]

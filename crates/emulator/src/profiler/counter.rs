@@ -7,7 +7,7 @@ use ascend_aot_sys::Soc;
 use crate::machine::{Core, Event, Parameter, Purpose, Space, Tile, Transfer, View, Work};
 
 use super::byte_set::ByteSet;
-use super::cost::{bytes_of, operands};
+use super::cost::operands;
 use super::metrics::{ArgumentTraffic, Counts};
 use super::runs::Runs;
 
@@ -113,11 +113,12 @@ impl Counter {
             self.touch(core, source, Access::Read);
             self.touch(core, target, Access::Write);
             elements += source.len();
-            gm_bytes += bytes_of(if source.space == Space::Gm {
+            let global = if source.space == Space::Gm {
                 source
             } else {
                 target
-            });
+            };
+            gm_bytes += global.len() * global.element.bytes() as u64;
         }
         transfer
             .padding

@@ -7,7 +7,7 @@ use crate::machine::{Core, Pipe};
 use crate::profiler::cost::Cost;
 use crate::profiler::step::{Action, Channel, Recording, StepId, Steps};
 
-use super::memory::SharedMemory;
+use super::memory::{Flight, SharedMemory};
 
 /// How many steps a core hands out ahead of its pipes. This bounds memory, and costs no cycles.
 const LOOKAHEAD: usize = 512;
@@ -68,6 +68,8 @@ struct PipeState {
     done_at: u64,
     /// The first step in the queue has made a request.
     awaits_memory: bool,
+    /// When that step started and what is left of it, once its first piece has moved.
+    flight: Option<(u64, Flight)>,
 }
 
 #[derive(Clone, Copy)]
@@ -118,27 +120,44 @@ impl Block {
         }
     }
 
-    /// Runs the step that made a request.
-    pub fn serve(&mut self, request: Request, steps: &Steps, memory: &mut SharedMemory) {
+    /// Moves a piece of the transfer that made a request. Returns the request for its next piece.
+    pub fn serve(
+        &mut self,
+        request: Request,
+        steps: &Steps,
+        memory: &mut SharedMemory,
+    ) -> Option<Request> {
         let Request { at, core, pipe } = request;
         let state = self.pipe(core, pipe);
-        state.awaits_memory = false;
-        if let Some(Issued { step, address, .. }) = state.queue.pop_front()
-            && let Action::Work {
-                cost,
-                traffic: Some(traffic),
-                ..
-            } = &steps.get(step).action
-        {
-            let occupancy = cost.occupancy.max(memory.serve(at, address, traffic) - at);
-            self.occupy(
-                core,
-                pipe,
-                at,
-                Cost { occupancy, ..*cost },
-                Activity::Work(step),
-            );
+        let Issued { step, address, .. } = *state.queue.front()?;
+        let Action::Work {
+            cost,
+            traffic: Some(traffic),
+            ..
+        } = &steps.get(step).action
+        else {
+            return None;
+        };
+        let begin = || (at, memory.begin(address, traffic, cost.occupancy));
+        let (start, mut flight) = state.flight.take().unwrap_or_else(begin);
+        let at = memory.move_piece(at, &mut flight);
+        if flight.pieces > 0 {
+            state.flight = Some((start, flight));
+            return Some(Request { at, ..request });
         }
+        state.awaits_memory = false;
+        state.queue.pop_front();
+        self.occupy(
+            core,
+            pipe,
+            start,
+            Cost {
+                occupancy: at - start,
+                ..*cost
+            },
+            Activity::Work(step),
+        );
+        None
     }
 
     /// After [`Block::advance`], a block that does not has ended.

@@ -9,6 +9,9 @@ use crate::profiler::step::Traffic;
 
 const LINE_BYTES: u64 = 512;
 const PAGE_LINES: usize = 64;
+/// Transfers take turns in pieces of at most this size, so that a short one does not wait for the
+/// whole of every long one.
+const PIECE_BYTES: u64 = 4096;
 
 /// What L2 holds when a launch starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +20,16 @@ pub enum Start {
     Cold,
     /// Everything that the launch touches.
     Warm,
+}
+
+/// What is left of a transfer.
+#[derive(Clone, Copy)]
+pub struct Flight {
+    pub pieces: u64,
+    /// What it would take on a chip that it had to itself.
+    cycles: u64,
+    l2_bytes: u64,
+    hbm_bytes: u64,
 }
 
 pub struct SharedMemory {
@@ -45,8 +58,8 @@ impl SharedMemory {
         }
     }
 
-    /// The cycle by which traffic that asks at `now` has moved, after all that asked before.
-    pub fn serve(&mut self, now: u64, address: u64, traffic: &Traffic) -> u64 {
+    /// Starts a transfer that takes its core at least `cycles`.
+    pub fn begin(&mut self, address: u64, traffic: &Traffic, cycles: u64) -> Flight {
         let mut hbm_lines = 0;
         if let Some(cache) = &mut self.cache {
             for (distance, runs) in &traffic.parts {
@@ -54,9 +67,31 @@ impl SharedMemory {
                 runs.for_each(start, |run| hbm_lines += cache.touch(run, traffic.writes));
             }
         }
-        self.l2
-            .carry(now, traffic.bytes())
-            .max(self.hbm.carry(now, hbm_lines * LINE_BYTES))
+        let l2_bytes = traffic.bytes();
+        Flight {
+            pieces: l2_bytes.div_ceil(PIECE_BYTES),
+            cycles,
+            l2_bytes,
+            hbm_bytes: hbm_lines * LINE_BYTES,
+        }
+    }
+
+    /// Moves a piece that asks at `now`, after all that asked before. Returns when it is through.
+    pub fn move_piece(&mut self, now: u64, flight: &mut Flight) -> u64 {
+        let shares = [
+            &mut flight.cycles,
+            &mut flight.l2_bytes,
+            &mut flight.hbm_bytes,
+        ];
+        let [cycles, l2_bytes, hbm_bytes] = shares.map(|left| {
+            let share = *left / flight.pieces;
+            *left -= share;
+            share
+        });
+        flight.pieces -= 1;
+        (now + cycles)
+            .max(self.l2.carry(now, l2_bytes))
+            .max(self.hbm.carry(now, hbm_bytes))
     }
 
     /// Whether L2 can hold all that was touched.

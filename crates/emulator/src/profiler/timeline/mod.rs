@@ -123,10 +123,13 @@ impl Timeline {
             match self.agenda.pop()?.0 {
                 (now, slot, Due::Free) => return Some((now, slot)),
                 (_, slot, Due::Memory(request)) => {
-                    self.running[slot]
-                        .as_mut()?
-                        .serve(request, steps, &mut self.memory);
-                    self.advance(slot, steps);
+                    let block = self.running[slot].as_mut()?;
+                    match block.serve(request, steps, &mut self.memory) {
+                        Some(next) => self
+                            .agenda
+                            .push(Reverse((next.at, slot, Due::Memory(next)))),
+                        None => self.advance(slot, steps),
+                    }
                 }
             }
         }

@@ -52,26 +52,30 @@ fn after(scalar_cycles: u64, (step, address): Line) -> Line {
     )
 }
 
-/// Moves the line with this number, which would take the core 4 cycles.
-fn transfer(pipe: Pipe, line: u64) -> Line {
-    let traffic = Some(Traffic {
-        writes: pipe == Pipe::Mte3,
-        parts: vec![(0, Runs::single(512))],
-    });
-    let action = Action::Work {
-        instruction: 0,
-        cost: Cost::blocking(4),
-        traffic,
-    };
-    (step(pipe, action).0, Some(line * 512))
+/// Moves `count` lines from the one numbered `first`. Each would take the core 4 cycles.
+fn transfer(pipe: Pipe, first: u64, count: u64) -> Line {
+    let (writes, parts) = (pipe == Pipe::Mte3, vec![(0, Runs::single(count * 512))]);
+    let (cost, traffic) = (Cost::blocking(count * 4), Some(Traffic { writes, parts }));
+    (
+        step(
+            pipe,
+            Action::Work {
+                instruction: 0,
+                cost,
+                traffic,
+            },
+        )
+        .0,
+        Some(first * 512),
+    )
 }
 
 fn load(line: u64) -> Line {
-    transfer(Pipe::Mte2, line)
+    transfer(Pipe::Mte2, line, 1)
 }
 
 fn store(line: u64) -> Line {
-    transfer(Pipe::Mte3, line)
+    transfer(Pipe::Mte3, line, 1)
 }
 
 fn set(pipe: Pipe, flag: u16) -> Line {
@@ -230,6 +234,27 @@ fn cores_share_hbm_in_the_order_of_time() {
     let outcome = play(&[&[after(10, load(0))], &[load(1), load(2)]]);
     assert_eq!(spans(&outcome, 0, Pipe::Mte2), [(10, 128)]);
     assert_eq!(spans(&outcome, 1, Pipe::Mte2), [(0, 64), (64, 192)]);
+}
+
+#[test]
+fn a_short_transfer_waits_for_one_piece_of_a_long_one() {
+    let outcome = play(&[&[transfer(Pipe::Mte2, 0, 24)], &[after(10, load(99))]]);
+    assert_eq!(spans(&outcome, 0, Pipe::Mte2), [(0, 25 * 64)]);
+    assert_eq!(spans(&outcome, 1, Pipe::Mte2), [(10, 9 * 64)]);
+}
+
+#[test]
+fn a_core_is_no_faster_than_its_own_rate() {
+    let chip = Chip {
+        hbm_bytes_per_cycle: 1e6,
+        l2_bytes_per_cycle: 1e6,
+        ..CHIP
+    };
+    let timeline = Timeline::new(&chip, 1, Start::Cold, 0);
+    assert_eq!(
+        play_with(timeline, &[&[transfer(Pipe::Mte2, 0, 25)]]).end,
+        25 * 4
+    );
 }
 
 #[test]
