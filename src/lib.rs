@@ -12,6 +12,7 @@ mod error;
 mod kernel;
 mod kernels;
 mod memory;
+pub mod ops;
 mod stream;
 mod tensor;
 
