@@ -1,8 +1,21 @@
-# Sourced by the scripts that compile kernels.
+# Sourced by the scripts that compile kernels. It gives them a $scratch folder, and keeps any CANN
+# on this machine out of their results.
 # shellcheck shell=bash
 source "$(dirname "${BASH_SOURCE[0]}")/env.sh"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export ASCEND_AOT_SOC=none
+unset ASCEND_AOT_BUNDLE
 
 # kernels install | compile MANIFEST OUT [COMPILER] | compare BUNDLE BUNDLE
 kernels() {
     cargo run --quiet --package ascend-aot-build --example kernels -- "$@"
+}
+
+# The same, with an empty compile cache.
+kernels_afresh() {
+    local toolchain
+    toolchain=$(kernels install)
+    ASCEND_AOT_TOOLCHAIN=$toolchain XDG_CACHE_HOME=$scratch/cache kernels "$@"
 }

@@ -14,6 +14,9 @@ const SCALAR_LOOP: &str = "this runs as a scalar loop, one element at a time, in
     cumsum, and loads or stores at scattered addresses";
 const FLOAT_DIVISION: &str = "integer division of a tensor goes through f32, so it is wrong for \
     values above 2^24; divide scalars instead, or keep the values below that";
+const IGNORED_MASK: &str = "the mask does not limit this access: the compiler cannot turn it into a \
+    length, so it touches every address and selects afterwards; keep masked-off addresses in \
+    bounds too, or mask with `offsets < n` over consecutive addresses";
 const NO_DOUBLE_BUFFERING: &str = "the kernel fits on the chip only because the compiler dropped \
     double buffering, so transfers will not overlap with arithmetic, and compilers before 1.2.0 \
     refuse it; use smaller tiles";
@@ -35,6 +38,8 @@ pub(super) fn warnings(lowered: &Lowered, program: &Program<'_>, log: &str) -> V
             warnings.insert(warning(lowered, &at, FLOAT_DIVISION));
         }
     }
+    let masks = ignored_masks(&lowered.located_linalg, &aliases);
+    warnings.extend(masks.iter().map(|at| warning(lowered, at, IGNORED_MASK)));
     if back_end::dropped_double_buffering(log) {
         warnings.insert(warning(lowered, "", NO_DOUBLE_BUFFERING));
     }
@@ -92,6 +97,20 @@ fn calls_at<'a>(program: &Program<'a>, at: &str) -> impl Iterator<Item = &'a str
 
 fn is_tensor_division(line: &str) -> bool {
     (line.contains("arith.divsi") || line.contains("arith.divui")) && line.contains(": tensor<")
+}
+
+/// The locations of loads and stores that became a whole transfer and a select.
+fn ignored_masks(linalg: &str, aliases: &Aliases<'_>) -> Vec<String> {
+    let places = |is_wanted: fn(&str) -> bool| -> BTreeSet<_> {
+        linalg
+            .lines()
+            .filter(|line| is_wanted(line))
+            .map(|line| aliases.resolve(line))
+            .collect()
+    };
+    let selects = places(|line| line.contains("arith.select") && line.contains(": tensor<"));
+    let reads = places(|line| line.contains("memref.copy") || line.contains("memref.load"));
+    selects.intersection(&reads).cloned().collect()
 }
 
 /// The locations of loops that the compiler made to handle a tensor element by element. Such a

@@ -1,4 +1,5 @@
 //! The bundle format, through the crate's public interface.
 
+mod refusals;
 mod round_trip;
 mod sample;

@@ -1,0 +1,21 @@
+use crate::project::*;
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn the_cache_is_used_until_a_helper_changes() {
+    let kernel = COPY.replace("tl.load(X + c)", "change(tl.load(X + c))");
+    let project = Project::of_size(&format!("from helper import change\n{kernel}"), 64);
+    project.write(
+        "helper.py",
+        format!("{IMPORTS}@triton.jit\ndef change(x):\n    return x * 2\n"),
+    );
+    let (first, _) = project.try_compile(true).unwrap();
+
+    let (second, report) = project.try_compile(true).unwrap();
+    assert_eq!((report.compiled, report.cached), (0, 2));
+    assert_eq!(second, first);
+
+    project.edit("helper.py", "x * 2", "x + 2");
+    let (third, _) = project.try_compile(true).unwrap();
+    assert_says(program(third.variants().next().unwrap()), &["vadds"]);
+}
