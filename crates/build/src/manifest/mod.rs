@@ -17,6 +17,14 @@ use crate::{files, sources};
 /// The size of a manifest.
 const MANIFEST_BYTES: u64 = 1 << 20;
 
+const EXAMPLE: &str = r#"each kernel is written like this:
+  [[kernel]]
+  source = "softmax.py"
+  function = "softmax"
+  signature = { X = "*T", n = "i32" }
+  types = { T = ["fp16", "fp32"] }
+  constants = [{ BLOCK = 64 }, { BLOCK = 128 }]"#;
+
 /// A manifest that has passed every check that needs no Python.
 pub(crate) struct Manifest {
     path: PathBuf,
@@ -39,8 +47,14 @@ impl Manifest {
             Error::new(ErrorKind::Manifest, message)
         })?;
         let place = Place::new(path, &text);
-        let document: syntax::Document = toml::from_str(&text)
-            .map_err(|error| place.error(error.span().unwrap_or_default(), error.message()))?;
+        let document: syntax::Document = toml::from_str(&text).map_err(|cause| {
+            let error = place.error(cause.span().unwrap_or_default(), cause.message());
+            if cause.message().starts_with("invalid type") {
+                error.note(EXAMPLE)
+            } else {
+                error
+            }
+        })?;
         if document.kernel.is_empty() {
             return Err(place.error(0..0, "there is no kernel; add a `[[kernel]]` table"));
         }

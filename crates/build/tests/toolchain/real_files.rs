@@ -89,6 +89,8 @@ except ImportError:
     fast_math = None
 assert fast_math is None
 CORES = driver.active.utils.get_device_properties(torch.npu.current_device())['num_aicore']
+from triton.runtime.libentry import libentry
+@libentry()
 {COPY}
 class Copy(torch.autograd.Function):
     @staticmethod
@@ -233,4 +235,34 @@ def k(X, Y, MODE: tl.constexpr):
     std::fs::rename(project.path("k.py"), project.path(name)).unwrap();
     project.edit("kernels.toml", "\"k.py\"", &format!("'{name}'"));
     assert_eq!(project.variant().warnings[0].file, name);
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn every_way_of_writing_counts_although_the_pointer_is_also_read() {
+    let python = "@triton.jit
+def k(X, Scalar, Scatter, Block, Swap, Max, Looped, n):
+    c = tl.arange(0, 64)
+    x = tl.load(X + c)
+    tl.store(Scalar + n, tl.load(Scalar))
+    tl.store(Scatter + x, tl.load(Scatter + c))
+    block = tl.make_block_ptr(Block, (n,), (1,), (0,), (64,), (0,))
+    tl.store(tl.advance(block, (64,)), tl.load(block))
+    tl.atomic_cas(Swap + c, x, tl.load(Swap + 64 + c))
+    tl.atomic_max(Max, tl.load(Max + 1))
+    first = tl.load(Looped + c)
+    looped = Looped + c
+    for _ in range(n):
+        tl.store(looped, first)
+        looped += 64
+";
+    let written = ["Scalar", "Scatter", "Block", "Swap", "Max", "Looped"];
+    let pointers = written.map(|name| format!("{name} = \"*i32\", ")).concat();
+    let keys = format!("signature = {{ X = \"*i32\", {pointers}n = \"i32\" }}");
+    let arguments = Project::new(python, &keys).variant().arguments;
+    let found = arguments.iter().filter(|argument| argument.is_written());
+    assert_eq!(
+        found.map(|argument| &argument.name).collect::<Vec<_>>(),
+        written
+    );
 }

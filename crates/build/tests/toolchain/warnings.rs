@@ -69,7 +69,7 @@ def k(X, Y, N: tl.constexpr):
 #[ignore = "needs the toolchain: run scripts/test-toolchain"]
 fn a_mask_that_does_not_limit_the_access_is_reported() {
     for expression in [
-        "tl.load(X + c, mask=x > 0)",
+        "tl.load(Y + c, mask=x > 0)",
         "tl.load(X + x, mask=c < n)",
         "x, mask=x > 0",
     ] {

@@ -24,6 +24,7 @@ FUNCTIONS_BY_TEXT: dict[str, Any] = {}
 def triton_to_this_machine(loader: Loader) -> None:
     _record_tuning()
     _add_extension_modules()
+    _replace_launch_cache()
     triton.runtime.driver.set_active(Placeholder("the NPU driver"))
     # A file may launch its kernels while it is imported.
     triton.JITFunction.run = lambda *args, **kwargs: None
@@ -77,3 +78,10 @@ def _add_extension_modules() -> None:
     sys.modules[cann.__name__] = cann
     sys.modules[extension.__name__] = extension
     sys.modules[f"{cann.__name__}.libdevice"] = libdevice
+
+
+def _replace_launch_cache() -> None:
+    """`libentry` only speeds up launches from Python, and its module asks for a device."""
+    module = ModuleType("triton.runtime.libentry")
+    vars(module).update(libentry=lambda: lambda kernel: kernel, libtuner=triton.autotune)
+    sys.modules[module.__name__] = triton.runtime.libentry = module

@@ -91,12 +91,12 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def replaces(self, name: str) -> bool:
         """Whether the module `name`, which was not found, gets a placeholder."""
-        frame = _importing_frame()
-        if frame is None or not self.is_users(frame.f_code.co_filename):
-            return False
         top, _, rest = name.partition(".")
         parent = sys.modules.get(name.rpartition(".")[0])
         if top not in ALWAYS_REPLACED and not isinstance(parent, PlaceholderModule):
+            frame = _importing_frame()
+            if frame is None or not self.is_users(frame.f_code.co_filename):
+                return False
             if rest and top != "triton":
                 return False
             if _is_guarded(self._trees[frame.f_code.co_filename], frame.f_lineno):

@@ -86,7 +86,7 @@ def python_values(
 
 
 def _unwrap(value: Any) -> Any:
-    """The kernel under decorators such as `libentry`, which keep it in `fn`."""
+    """The kernel under decorators that keep it in `fn`."""
     seen = set()
     while not isinstance(value, triton.JITFunction):
         if id(value) in seen or not isinstance(value, triton.KernelInterface):
