@@ -1,0 +1,108 @@
+//! Damaged programs are refused, fault or run. They never panic or hang.
+
+use ascend_aot_emulator::machine::Program;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+use crate::cube::{Matmul, PLAIN};
+use crate::device::Device;
+use crate::observed::Log;
+use crate::{synchronisation, transfers};
+
+const NUMBERS: [i64; 16] = [
+    0,
+    1,
+    -1,
+    2,
+    3,
+    7,
+    8,
+    17,
+    32,
+    4096,
+    65536,
+    196_600,
+    1 << 31,
+    1 << 61,
+    i64::MAX,
+    i64::MIN + 1,
+];
+
+fn program() -> impl Strategy<Value = String> {
+    select(vec![
+        transfers::row_copy(0, 0, 4, 0),
+        Matmul {
+            bias: true,
+            ..PLAIN
+        }
+        .program(),
+        Matmul {
+            input: ("f16", "half"),
+            transposed: [true; 2],
+            ..PLAIN
+        }
+        .program(),
+        synchronisation::ping_pong(3),
+        synchronisation::locked_fold(&["sync_block_unlock"]),
+    ])
+}
+
+/// Returns whether the program loaded.
+fn survive(text: &str) -> bool {
+    let Ok(program) = Program::load(text) else {
+        return false;
+    };
+    let mut device = (0..4).fold(Device::new().blocks(2), |device, _| {
+        device.with(&[0_u8; 16384])
+    });
+    device.step_budget = 20_000;
+    let _ = device.launch(&program, None);
+    let _ = device.launch(&program, Some(&mut Log::default()));
+    true
+}
+
+/// The constants, sizes, strides and offsets of a program.
+fn numbers(text: &str) -> Vec<std::ops::Range<usize>> {
+    let is_part = |c: char| c == '-' || c.is_ascii_digit();
+    (text.match_indices(' ').map(|(space, _)| space + 1))
+        .map(|start| start..start + text[start..].find(|c| !is_part(c)).unwrap_or(0))
+        .filter(|range| text[range.clone()].parse::<i64>().is_ok())
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_numbers_load_and_end(
+        mut text in program(),
+        edits in prop::collection::vec((any::<Index>(), select(&NUMBERS)), 1..4),
+    ) {
+        for (place, number) in edits {
+            text.replace_range(place.get(&numbers(&text)).clone(), &number.to_string());
+        }
+        prop_assert!(survive(&text));
+    }
+
+    #[test]
+    fn spliced_text_does_no_harm(mut text in program(), places: [Index; 2], lengths in [0..40_usize, 0..40]) {
+        let [cut, copied] = [0, 1].map(|which| {
+            let start = places[which].index(text.len());
+            start..text.len().min(start + lengths[which])
+        });
+        let piece = text[copied].to_owned();
+        text.replace_range(cut, &piece);
+        survive(&text);
+    }
+
+    #[test]
+    fn a_program_that_is_cut_off_is_refused(text in program(), end: Index) {
+        prop_assert!(!survive(&text[..end.index(text.trim_end().len())]));
+    }
+}

@@ -1,0 +1,11 @@
+//! Small programs, written here, run on the machine.
+
+mod builder;
+mod cube;
+mod device;
+mod hostile;
+mod loading;
+mod observed;
+mod scalars;
+mod synchronisation;
+mod transfers;

@@ -1,0 +1,236 @@
+//! Scalar arithmetic, control flow and views.
+
+use ascend_aot_emulator::machine::FaultKind;
+
+use crate::builder::{Function, Value, memref};
+use crate::device::Device;
+
+/// Stores each value that `body` returns, widened to i64.
+fn integers(body: impl FnOnce(&mut Function) -> Vec<Value>) -> Vec<i64> {
+    let mut f = Function::default();
+    let out = f.pointer("i64");
+    let values = body(&mut f);
+    for (index, value) in values.iter().enumerate() {
+        let (wide, index) = (
+            f.value("arith.extsi", &[value], "", "i64"),
+            f.int(index as i64),
+        );
+        f.store(&wide, &out, &index);
+    }
+    Device::new()
+        .with_fresh(8 * values.len())
+        .run(&f.on_vector_core())
+        .read(0)
+}
+
+#[test]
+fn integers_wrap_at_their_width() {
+    let cases = [
+        ("addi", "i32", 2147483647, 1, -2147483648),
+        ("muli", "i32", 65536, 65537, 65536),
+        ("subi", "i8", -128, 1, 127),
+        ("divsi", "i32", -7, 2, -3),
+        ("divsi", "i64", i64::MIN, -1, i64::MIN),
+        ("floordivsi", "i32", -7, 2, -4),
+        ("ceildivsi", "i32", 7, 2, 4),
+        ("remsi", "i32", -7, 2, -1),
+        ("divui", "i8", -2, 2, 127),
+        ("remui", "i8", -1, 10, 5),
+        ("shrui", "i16", -1, 12, 15),
+        ("shrsi", "i16", -32, 4, -2),
+        ("shli", "i32", 3, 31, -2147483648),
+        ("minui", "i32", -1, 5, 5),
+        ("maxsi", "i32", -1, 5, 5),
+        ("xori", "i1", 1, 1, 0),
+    ];
+    for (name, ty, a, b, expected) in cases {
+        let result = integers(|f| {
+            let (a, b) = (f.constant(a, ty), f.constant(b, ty));
+            vec![f.binary(&format!("arith.{name}"), &a, &b)]
+        });
+        assert_eq!(result, [expected], "{name} {a} {b}");
+    }
+}
+
+#[test]
+fn conversions_follow_the_types() {
+    let cases = [
+        ("index_cast", "6", "index", "i1", 0),
+        ("extui", "1", "i1", "i32", 1),
+        ("extui", "-1", "i8", "i32", 255),
+        ("trunci", "384", "i32", "i8", -128),
+        ("fptosi", "-2.900000e+00", "f32", "i32", -2),
+        (
+            "sitofp",
+            "-3",
+            "i32",
+            "f32",
+            (-3_f32).to_bits() as i32 as i64,
+        ),
+        ("truncf", "1.500000e+00", "f32", "f16", 0x3e00),
+        (
+            "extf",
+            "0x7F80",
+            "bf16",
+            "f32",
+            f32::INFINITY.to_bits().into(),
+        ),
+    ];
+    for (name, value, from, to, expected) in cases {
+        let result = integers(|f| {
+            let value = f.constant(value, from);
+            vec![f.value(&format!("arith.{name}"), &[&value], "", to)]
+        });
+        assert_eq!(result, [expected], "{name} {value}");
+    }
+}
+
+#[test]
+fn every_predicate_compares_as_named() {
+    let truths = |name: &str, ty, count, a, b| -> String {
+        let results = integers(|f| {
+            let (a, b) = (f.constant(a, ty), f.constant(b, ty));
+            let compare =
+                |code| f.value(name, &[&a, &b], &format!("predicate = {code} : i64"), "i1");
+            (0..count).map(compare).collect()
+        });
+        results
+            .iter()
+            .map(|&truth| if truth == 0 { '0' } else { '1' })
+            .collect()
+    };
+    // eq ne slt sle sgt sge ult ule ugt uge
+    assert_eq!(truths("arith.cmpi", "i32", 10, "-1", "1"), "0111000011");
+    assert_eq!(truths("arith.cmpi", "i32", 10, "4", "4"), "1001010101");
+    // false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true
+    assert_eq!(
+        truths("arith.cmpf", "f32", 16, "1.0", "2.0"),
+        "0000111100011101"
+    );
+    assert_eq!(
+        truths("arith.cmpf", "f32", 16, "0x7FC00000", "2.0"),
+        "0000000011111111"
+    );
+}
+
+#[test]
+fn a_loop_can_swap_the_values_that_it_carries() {
+    let results = integers(|f| {
+        let (a, b) = (f.int(0), f.int(1));
+        f.repeat(10, &[&a, &b], |f, v| {
+            vec![f.binary("arith.addi", &v[1], &v[2]), v[1].clone()]
+        })
+    });
+    assert_eq!(results, [55, 34]);
+}
+
+#[test]
+fn while_and_if_yield_values() {
+    // The Collatz sequence from 27 reaches 1 after 111 steps.
+    let results = integers(|f| {
+        let [start, zero, one, two, three] = [27, 0, 1, 2, 3].map(|value| f.int(value));
+        let test = f.region(&["i64"; 2], "scf.condition", |f, v| {
+            let more = f.value("arith.cmpi", &[&v[0], &one], "predicate = 1 : i64", "i1");
+            vec![more, v[0].clone(), v[1].clone()]
+        });
+        let body = f.region(&["i64"; 2], "scf.yield", |f, v| {
+            let odd = f.value("arith.trunci", &[&v[0]], "", "i1");
+            let up = f.region(&[], "scf.yield", |f, _| {
+                let tripled = f.binary("arith.muli", &v[0], &three);
+                vec![f.binary("arith.addi", &tripled, &one)]
+            });
+            let down = f.region(&[], "scf.yield", |f, _| {
+                vec![f.binary("arith.divsi", &v[0], &two)]
+            });
+            let next = f.operation("scf.if", &[&odd], &format!("({up}, {down})"), &["i64"]);
+            vec![next[0].clone(), f.binary("arith.addi", &v[1], &one)]
+        });
+        f.operation(
+            "scf.while",
+            &[&start, &zero],
+            &format!("({test}, {body})"),
+            &["i64"; 2],
+        )
+    });
+    assert_eq!(results, [1, 111]);
+}
+
+#[test]
+fn views_are_sliced_expanded_and_collapsed() {
+    let ty = |rank| memref("f32", rank, "ub");
+    let layouts = integers(|f| {
+        let cube = f.buffer("ub", "f32", 0, &[(4, 48), (6, 8), (8, 1)]);
+        let row = f.block_index();
+        let slice = "static_offsets = array<i64: 2, -9223372036854775808, 1>, \
+                     static_sizes = array<i64: 1, 6, 4>, static_strides = array<i64: 1, 1, 2>";
+        let plane = f.value("memref.subview", &[&cube, &row], slice, &ty(2));
+        let split = "reassociation = [[0, 1], [2]], static_output_shape = array<i64: 2, 3, 4>";
+        let expanded = f.value("memref.expand_shape", &[&plane], split, &ty(3));
+        let merged = f.value(
+            "memref.collapse_shape",
+            &[&expanded],
+            "reassociation = [[0], [1, 2]]",
+            &ty(2),
+        );
+        let base = ty(0);
+        let types = [&*base, "index", "index", "index", "index", "index"];
+        [plane, merged]
+            .iter()
+            .flat_map(|view| {
+                f.operation("memref.extract_strided_metadata", &[view], "", &types)
+                    .split_off(1)
+            })
+            .collect()
+    });
+    assert_eq!(layouts, [97, 6, 4, 8, 2, 97, 2, 12, 24, 2]);
+}
+
+#[test]
+fn bits_are_packed_lowest_first() {
+    let bytes = integers(|f| {
+        let (bits, bytes) = (
+            f.buffer("ub", "i1", 0, &[(16, 1)]),
+            f.buffer("ub", "i8", 0, &[(2, 1)]),
+        );
+        let [zero, one, ten] = [0, 1, 10].map(|value| f.int(value));
+        let (clear, set) = (f.constant(0, "i8"), f.constant(1, "i1"));
+        f.store(&clear, &bytes, &one);
+        f.store(&set, &bits, &ten);
+        f.store(&clear, &bytes, &zero);
+        vec![
+            f.load(&bytes, &one, "i8"),
+            f.load(&bits, &ten, "i1"),
+            f.load(&bits, &one, "i1"),
+        ]
+    });
+    assert_eq!(bytes, [4, -1, 0]);
+}
+
+#[test]
+fn the_first_block_to_fault_is_reported_with_its_line() {
+    let mut f = Function::default();
+    let (block, seven, hundred) = (f.block_index(), f.int(7), f.int(100));
+    f.repeat(2000, &[], |_, _| vec![]);
+    let (remainder, one) = (f.binary("arith.remsi", &block, &hundred), f.int(1));
+    let divisor = f.binary("arith.subi", &remainder, &seven);
+    f.line = 12;
+    f.binary("arith.divsi", &one, &divisor);
+    let fault = Device::new().blocks(500).fault(&f.on_vector_core());
+    assert_eq!(
+        fault.to_string(),
+        "kernel.py:12: integer division by zero; in kernel `kernel`, block 7, on vector core 0"
+    );
+}
+
+#[test]
+fn the_budget_stops_a_kernel_that_never_ends() {
+    let mut f = Function::default();
+    f.repeat(i64::MAX, &[], |_, _| vec![]);
+    let mut device = Device::new().blocks(65535);
+    device.step_budget = 100_000;
+    let fault = device.fault(&f.on_vector_core());
+    assert_eq!(
+        (fault.kind, fault.place.unwrap().0),
+        (FaultKind::BudgetExhausted(100_000), 0)
+    );
+}
