@@ -16,8 +16,14 @@ pub struct Matmul {
     pub output: (&'static str, &'static str),
     pub sizes: [i64; 3],
     pub transposed: [bool; 2],
-    pub bias: bool,
+    pub bias: Option<BiasLoad>,
     pub strides: Option<[i64; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub enum BiasLoad {
+    Plain,
+    Fractal,
 }
 
 const HALF: (&str, &str) = ("f16", "half");
@@ -29,7 +35,7 @@ pub const PLAIN: Matmul = Matmul {
     output: FLOAT,
     sizes: [37, 77, 41],
     transposed: [false; 2],
-    bias: false,
+    bias: None,
     strides: None,
 };
 
@@ -89,22 +95,29 @@ impl Matmul {
             .map(|factor| suffix[factor][usize::from(self.transposed[factor])])
             .concat();
         let bias = f.buffer("cbuf", sum, 65536, &[(1, n), (1, n), (1, n), (n, 1)]);
-        if self.bias {
-            let (source, target) = (
-                f.view(&pointers[2], 0, &[(n, 1)]),
-                f.view(&bias, 0, &[(n, 1)]),
-            );
-            f.call(
-                &format!("load_gm_to_cbuf_1d_{c_sum}"),
-                &[&source, &target],
-                &[0],
-            );
+        match self.bias {
+            Some(BiasLoad::Plain) => {
+                let (source, target) = (
+                    f.view(&pointers[2], 0, &[(n, 1)]),
+                    f.view(&bias, 0, &[(n, 1)]),
+                );
+                f.call(
+                    &format!("load_gm_to_cbuf_1d_{c_sum}"),
+                    &[&source, &target],
+                    &[0],
+                );
+            }
+            Some(BiasLoad::Fractal) => {
+                let source = f.view(&pointers[2], 0, &[(1, n), (n, 1)]);
+                f.call(&format!("nd2nz_forbias_{c_sum}"), &[&source, &bias], &[]);
+            }
+            None => {}
         }
         for init in [1, 0] {
             let [init, m, k, n] = [init, m, k, n].map(|value| f.int(value));
             let mut operands = vec![&a, &b, &init, &m, &k, &n, &c];
             let mut form = String::new();
-            if self.bias {
+            if self.bias.is_some() {
                 operands.insert(6, &bias);
                 form = format!("with_{c_sum}_bias_");
             }
@@ -151,7 +164,7 @@ impl Matmul {
                 }]
             };
             2 * (0..k).map(|i| left(i) * right(i)).sum::<i32>()
-                + i32::from(self.bias) * bias[column]
+                + i32::from(self.bias.is_some()) * bias[column]
         };
         let result: Vec<_> = (0..m * n)
             .map(|index| product(index / n, index % n))
@@ -218,13 +231,13 @@ fn every_type_and_layout_gives_the_exact_product() {
 #[test]
 fn the_bias_is_added_once() {
     Matmul {
-        bias: true,
+        bias: Some(BiasLoad::Plain),
         ..PLAIN
     }
     .check();
     Matmul {
         input: HALF,
-        bias: true,
+        bias: Some(BiasLoad::Fractal),
         ..PLAIN
     }
     .check();

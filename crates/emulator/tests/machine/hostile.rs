@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::cube::{Matmul, PLAIN};
+use crate::cube::{BiasLoad, Matmul, PLAIN};
 use crate::device::Device;
 use crate::observed::Log;
 use crate::{synchronisation, transfers};
@@ -33,7 +33,7 @@ fn program() -> impl Strategy<Value = String> {
     select(vec![
         transfers::row_copy(0, 0, 4, 0),
         Matmul {
-            bias: true,
+            bias: Some(BiasLoad::Plain),
             ..PLAIN
         }
         .program(),

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cube;
+mod debugging;
 mod device;
 mod hostile;
 mod loading;

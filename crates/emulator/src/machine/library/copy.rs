@@ -104,7 +104,7 @@ pub(super) fn store_ub(
     } else {
         TransferKind::UbToGm
     };
-    let by_scalar = !is_block_strided(source) && !(is_dense(source) && is_dense(&target));
+    let by_scalar = !(is_block_strided(source) || (is_dense(source) && is_dense(&target)));
     announce(
         context,
         symbol,

@@ -2,6 +2,7 @@
 
 use super::context::Context;
 use super::cube::{self, Mma};
+use super::families::family;
 use super::lock::LockCall;
 use super::on_chip::check_view;
 use super::operands::Operands;
@@ -38,6 +39,7 @@ enum Kind {
 impl Routine {
     /// `None` if the symbol is unknown, or is declared with operands that it does not take.
     pub fn resolve(symbol: &str, types: Box<[Type]>) -> Option<Self> {
+        family(symbol)?;
         let kind = (transfer(symbol, &types).map(Kind::Transfer))
             .or_else(|| Mma::resolve(symbol, &types).map(Kind::Mma))
             .or_else(|| support(symbol, &types))

@@ -69,11 +69,16 @@ impl Mma {
             _ => false,
         };
         let scalars = |types: &[Type]| types.iter().all(|ty| matches!(ty, Type::Scalar(_)));
+        // A bias is one contiguous row, whatever its rank.
+        let is_bias = |ty| {
+            matches!(ty, Type::View { element, space: Space::L1, .. }
+                if element.is_float() == product.is_float() && element != Element::I1)
+        };
         let declared = view(1, Space::L1)? == factors
             && types.len() == c + 9
             && scalars(&types[2..6])
             && scalars(&types[c + 1..])
-            && (!has_bias || view(6, Space::L1)?.is_float() == product.is_float());
+            && (!has_bias || is_bias(types[6]));
         let transposed = [without_a.is_some(), without_b.is_some()];
         (known && declared).then_some(Self {
             transposed,

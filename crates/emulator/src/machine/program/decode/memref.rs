@@ -138,11 +138,14 @@ impl<'a> Decoder<'_, 'a> {
         operation: &Operation<'a>,
         operands: &[Value],
     ) -> Result<Value, Problem> {
-        let (result, mut operands) = (result_type(operation)?, operands.iter());
+        let result = result_type(operation)?;
         let (element, space, _) = view_parts(result.ty)?;
-        let bytes = self.mixed(&[DYNAMIC], &mut operands)?[0];
-        let sizes = self.mixed(&result.sizes, &mut operands)?;
-        require(operands.next().is_none(), "a single address")?;
+        // Addresses come first. There are several if the compiler planned to alternate between
+        // buffers and then found no counted loop to do it in.
+        let dynamic_sizes = result.sizes.iter().filter(|&&size| size == DYNAMIC).count();
+        let (addresses, sizes) = operands.split_at(operands.len().saturating_sub(dynamic_sizes));
+        let bytes = self.mixed(&[DYNAMIC], &mut addresses.iter())?[0];
+        let sizes = self.mixed(&result.sizes, &mut sizes.iter())?;
         let origin = self.fresh(Type::View {
             element,
             space,
