@@ -1,0 +1,142 @@
+//! `ascend-aot inspect`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ascend_aot::Bundle;
+use ascend_aot_bundle::{Argument, Image, ImageKind, Kernel, Variant};
+use clap::Args;
+
+use crate::console;
+use crate::table::Table;
+
+/// List a bundle's variants, signatures, on-chip memory and images
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ascend-aot inspect
+  ascend-aot inspect kernels/kernels.bundle")]
+pub struct Inspect {
+    /// The bundle [default: the built-in one]
+    bundle: Option<PathBuf>,
+}
+
+impl Inspect {
+    pub fn execute(self) -> Result<()> {
+        let bundle = match self.bundle {
+            Some(path) => Bundle::open(path)?,
+            None => Bundle::builtin()?.clone(),
+        };
+        let kernels: Vec<_> = bundle.contents().kernels().iter().map(describe).collect();
+        console::result(kernels.join("\n\n"))
+    }
+}
+
+fn describe(kernel: &Kernel) -> String {
+    let mut table = Table::new(&[
+        "  variant",
+        "cores",
+        ">UB",
+        ">L1",
+        ">L0C",
+        ">workspace",
+        "images",
+    ]);
+    for variant in &kernel.variants {
+        table.row(cells(variant));
+    }
+    let mut warnings: Vec<_> = kernel
+        .variants
+        .iter()
+        .flat_map(|variant| &variant.warnings)
+        .collect();
+    warnings.sort();
+    warnings.dedup();
+
+    let mut lines = vec![
+        format!("{}({})", kernel.function, signature(kernel)),
+        format!("  from {}", kernel.source),
+        table.to_string(),
+    ];
+    lines.extend(
+        warnings
+            .iter()
+            .map(|warning| format!("  warning: {warning}")),
+    );
+    // A bundle's free text must not drive the terminal.
+    lines
+        .join("\n")
+        .replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// With type variables, as in the manifest, and `mut` on what any variant writes.
+fn signature(kernel: &Kernel) -> String {
+    let describe = |(position, argument): (usize, &Argument)| {
+        let written = kernel
+            .variants
+            .iter()
+            .any(|variant| variant.arguments[position].is_written());
+        let pointer = match (argument.is_pointer(), written) {
+            (false, _) => "",
+            (true, false) => "*",
+            (true, true) => "*mut ",
+        };
+        let type_name = argument
+            .type_variable
+            .as_deref()
+            .unwrap_or(argument.scalar.name());
+        format!("{}: {pointer}{type_name}", argument.name)
+    };
+    let arguments = kernel
+        .variants
+        .iter()
+        .take(1)
+        .flat_map(|variant| &variant.arguments);
+    arguments
+        .enumerate()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn cells(variant: &Variant) -> [String; 7] {
+    let memory = variant.images.iter().find_map(|image| image.memory);
+    let workspace = variant
+        .images
+        .iter()
+        .map(|image| image.launch.workspace_bytes_per_block)
+        .max();
+    let selector = Some(variant.selector()).filter(|selector| !selector.is_empty());
+    [
+        format!("  {}", selector.as_deref().unwrap_or("(the only one)")),
+        variant
+            .images
+            .first()
+            .map_or_else(String::new, |image| image.launch.core_type.to_string()),
+        kibibytes(memory.map(|memory| memory.ub_bytes)),
+        kibibytes(memory.map(|memory| memory.l1_bytes)),
+        kibibytes(memory.map(|memory| memory.l0c_bytes)),
+        kibibytes(workspace),
+        variant
+            .images
+            .iter()
+            .map(image)
+            .collect::<Vec<_>>()
+            .join(", "),
+    ]
+}
+
+fn image(image: &Image) -> String {
+    match image.kind {
+        ImageKind::Emulator => format!("emulator ({})", image.compiler),
+        ImageKind::Npu => format!("NPU {} ({})", image.soc, image.compiler),
+    }
+}
+
+fn kibibytes(bytes: Option<u64>) -> String {
+    match bytes {
+        None => "?".into(),
+        Some(0) => "-".into(),
+        Some(bytes) => format!("{:.1} KiB", bytes as f64 / 1024.0),
+    }
+}

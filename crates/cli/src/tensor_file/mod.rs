@@ -1,0 +1,24 @@
+//! Tensors in `.npy` and `.safetensors` files.
+//!
+//! [`TensorFile`] reads one, in whatever type, byte order and layout it was saved. [`Outputs`]
+//! writes several, whole or not at all.
+
+mod entry;
+mod error;
+mod foreign;
+mod location;
+mod npy;
+mod npy_header;
+mod read;
+mod replace;
+mod safetensors;
+mod scalar;
+mod write;
+
+#[cfg(test)]
+mod tests;
+
+pub use error::FileError;
+pub use read::TensorFile;
+pub use scalar::{Number, Scalar, ScalarType};
+pub use write::{Outputs, Slot};

@@ -1,0 +1,180 @@
+//! Reads one tensor, converting its type, byte order and layout.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use ndarray::{ArrayViewD, ArrayViewMutD};
+
+use super::entry::Entry;
+use super::error::{FileError, Problem};
+use super::location::{Format, Location};
+use super::scalar::{Scalar, ScalarType};
+use super::{foreign, npy, safetensors};
+
+/// Enough of a file's start to tell what it is.
+const SNIFFED_BYTES: u64 = 512;
+
+/// Conversion goes piece by piece, so that only the result is ever held whole.
+const PIECE_ELEMENTS: usize = 16 << 10;
+
+/// A tensor whose header has been read and checked, and whose data has not.
+#[derive(Debug)]
+pub struct TensorFile {
+    argument: String,
+    path: PathBuf,
+    file: File,
+    entry: Entry,
+}
+
+impl TensorFile {
+    /// Opens `a.npy`, `a.safetensors` or `a.safetensors:NAME`. Errors name `argument`.
+    pub fn open(argument: &str, text: &Path) -> Result<Self, FileError> {
+        let location = Location::of_input(text);
+        let (file, entry) =
+            open(&location).map_err(|problem| problem.at(argument, &location.path))?;
+        Ok(Self {
+            argument: argument.to_owned(),
+            path: location.path,
+            file,
+            entry,
+        })
+    }
+
+    pub fn scalar_type(&self) -> ScalarType {
+        self.entry.scalar_type
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.entry.shape
+    }
+
+    /// What the user should know about reading this tensor as `target`, if anything.
+    pub fn note(&self, target: ScalarType) -> Option<String> {
+        let (argument, stored) = (&self.argument, self.scalar_type());
+        let inferred = self.entry.type_inferred.then(|| {
+            format!("{argument} holds untyped 2-byte values, as ml_dtypes saves bf16; read as bf16")
+        });
+        let converted = (stored != target && stored.converts_to(target))
+            .then(|| format!("{argument} holds {stored}; converted to {target}"));
+        inferred
+            .into_iter()
+            .chain(converted)
+            .reduce(|first, second| format!("{first}. {second}"))
+    }
+
+    /// Reads the data as `T`, in C order.
+    pub fn read<T: Scalar>(&self) -> Result<Vec<T>, FileError> {
+        self.read_elements()
+            .map_err(|problem| problem.at(&self.argument, &self.path))
+    }
+
+    fn read_elements<T: Scalar>(&self) -> Result<Vec<T>, Problem> {
+        let found = self.scalar_type();
+        if !found.converts_to(T::TYPE) {
+            return Err(Problem::WrongKind {
+                expected: T::TYPE,
+                found,
+            });
+        }
+        let mut elements = zeroed(self.shape().iter().product())?;
+        if found == T::TYPE {
+            self.read_bytes(0, bytemuck::cast_slice_mut(&mut elements))?;
+        } else {
+            self.read_converted(&mut elements)?;
+        }
+        if self.entry.fortran_order {
+            self.transposed(&elements)
+        } else {
+            Ok(elements)
+        }
+    }
+
+    /// From Fortran order to C order.
+    fn transposed<T: Scalar>(&self, stored: &[T]) -> Result<Vec<T>, Problem> {
+        let impossible = |_| Problem::ImpossibleShape(self.shape().to_vec());
+        let reversed: Vec<_> = self.shape().iter().rev().copied().collect();
+        let stored = ArrayViewD::from_shape(reversed, stored).map_err(impossible)?;
+        let mut elements = zeroed(stored.len())?;
+        ArrayViewMutD::from_shape(self.shape(), &mut elements)
+            .map_err(impossible)?
+            .assign(&stored.t());
+        Ok(elements)
+    }
+
+    fn read_converted<T: Scalar>(&self, elements: &mut [T]) -> Result<(), Problem> {
+        let stored = self.scalar_type();
+        let size = stored.size();
+        let mut bytes = Vec::new();
+        for (index, piece) in elements.chunks_mut(PIECE_ELEMENTS).enumerate() {
+            let first = index * PIECE_ELEMENTS;
+            bytes.resize(piece.len() * size, 0);
+            self.read_bytes(first, &mut bytes)?;
+            for ((element, raw), position) in
+                piece.iter_mut().zip(bytes.chunks_exact(size)).zip(first..)
+            {
+                let value = stored.decode(raw);
+                let Some(converted) = T::from_number(value) else {
+                    return Err(Problem::OutOfRange {
+                        value,
+                        position,
+                        target: T::TYPE,
+                    });
+                };
+                *element = converted;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `bytes` with the stored elements from `first` on, in the host's byte order.
+    fn read_bytes(&self, first: usize, bytes: &mut [u8]) -> Result<(), Problem> {
+        let size = self.scalar_type().size();
+        self.file
+            .read_exact_at(bytes, self.entry.offset + (first * size) as u64)?;
+        if self.entry.big_endian {
+            bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+        }
+        Ok(())
+    }
+}
+
+fn zeroed<T: Scalar>(len: usize) -> Result<Vec<T>, Problem> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Problem::OutOfMemory(len))
+}
+
+/// The contents decide the format, so a misnamed file still reads.
+fn open(location: &Location) -> Result<(File, Entry), Problem> {
+    let file_len = regular_file(&location.path)?.len();
+    let mut file = File::open(&location.path)?;
+    let mut start = Vec::new();
+    (&file).take(SNIFFED_BYTES).read_to_end(&mut start)?;
+    file.rewind()?;
+
+    let name = location.name.as_deref();
+    let entry = if start.is_empty() {
+        return Err(Problem::Empty);
+    } else if start.starts_with(npy::MAGIC) || npy::MAGIC.starts_with(&start) {
+        if let Some(name) = name {
+            return Err(Problem::NameInNpy(name.to_owned()));
+        }
+        npy::read_entry(&file, file_len)?
+    } else if safetensors::starts_like_one(&start)
+        || (file_len <= 8 && Format::of(&location.path) == Some(Format::Safetensors))
+    {
+        safetensors::Contents::read(&file, file_len)?.entry(name)?
+    } else {
+        return Err(Problem::Foreign(foreign::describe(&start)));
+    };
+    Ok((file, entry))
+}
+
+/// Looks before opening, since opening a pipe would wait for a writer.
+pub(super) fn regular_file(path: &Path) -> Result<fs::Metadata, Problem> {
+    match fs::metadata(path)? {
+        metadata if metadata.is_file() => Ok(metadata),
+        metadata if metadata.is_dir() => Err(Problem::Folder),
+        _ => Err(Problem::NotRegular),
+    }
+}

@@ -1,0 +1,10 @@
+//! The built command, run as a user runs it.
+
+mod files;
+mod launch;
+mod limits;
+mod outputs;
+mod reports;
+mod run;
+mod support;
+mod usage;

@@ -1,0 +1,99 @@
+//! From a user's Python file to a result, with the command alone.
+
+#[allow(dead_code, reason = "the other test binary uses the rest")]
+#[path = "../cli/support.rs"]
+mod support;
+
+use std::env;
+
+use support::*;
+
+const SOURCE: &str = "\
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def scale(X, factor, count, BLOCK: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    inside = offsets < count
+    tl.store(X + offsets, tl.load(X + offsets, mask=inside) * factor, mask=inside)
+";
+
+const MANIFEST: &str = "\
+[[kernel]]
+source = 'scale.py'
+function = 'scale'
+signature = { X = '*T', factor = 'fp32', count = 'i32' }
+types = { T = ['fp16', 'fp32'] }
+constants = [{ BLOCK = 64 }]
+";
+
+/// The compilers, unlike the rest of the command, may look for programs.
+fn with_path(folder: &Folder, arguments: &str) -> Ran {
+    folder
+        .command(arguments)
+        .env("PATH", env::var_os("PATH").unwrap())
+        .output()
+        .unwrap()
+        .into()
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_kernel_saved_on_windows_is_compiled_once_and_launched() {
+    let folder = Folder::new();
+    let on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    folder.write("noyaux:é/scale.py", on_windows(SOURCE));
+    folder.write("noyaux:é/kernels.toml", on_windows(MANIFEST));
+
+    let compile = "compile noyaux:é/kernels.toml --out k.bundle --jobs 2 --soc none";
+    let first = with_path(&folder, &format!("{compile} --no-cache"))
+        .succeeds()
+        .notes(&["[2/2]"]);
+    assert!(
+        !first.stderr.contains("cached") && first.stdout.contains("variants: 2"),
+        "{first:?}"
+    );
+    let bundle = folder.read("k.bundle");
+    with_path(&folder, compile).succeeds();
+    with_path(&folder, compile).succeeds().notes(&["(cached)"]);
+    assert_eq!(folder.read("k.bundle"), bundle);
+
+    let listing = folder.run("inspect k.bundle").succeeds().stdout;
+    assert_contains(
+        &listing,
+        &[
+            "scale(X: *mut T, factor: fp32, count: i32)",
+            "T=fp16,BLOCK=64",
+        ],
+    );
+    let arguments = "--grid 1 X=x.npy factor=-2 count=7 --save X=y.npy --device emulator --check";
+    folder
+        .run(&format!(
+            "launch k.bundle scale --select T=fp32 {arguments}"
+        ))
+        .succeeds();
+    let expected = [-2.0, -4.0, -6.0, -8.0, -20.0, -60.0, -40.0, 40.0];
+    assert_eq!(folder.npy::<f32>("y.npy", "<f4", "(2, 4)"), expected);
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_mistake_names_its_line_and_spares_the_old_bundle() {
+    let folder = Folder::new();
+    folder.write("scale.py", SOURCE.replace("< count", "< cuont"));
+    folder.write("kernels.toml", MANIFEST);
+    folder.write("k.bundle", "old");
+    with_path(&folder, "compile kernels.toml --out k.bundle").fails(&["scale.py:8", "cuont"]);
+    assert_eq!(folder.read("k.bundle"), b"old");
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn installing_again_prints_the_folder_that_the_doctor_finds() {
+    let folder = Folder::new();
+    let installed = with_path(&folder, "toolchain install").succeeds().stdout;
+    let found = format!("ascendnpu-ir 1.2.0 in {installed}");
+    assert_contains(&folder.run("doctor").succeeds().stdout, &[&found]);
+}
