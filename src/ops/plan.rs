@@ -51,7 +51,9 @@ pub trait Sealed {}
 /// The launch that a call makes.
 #[derive(Debug)]
 pub struct Plan {
+    /// The variant.
     pub kernel: Kernel,
+    /// Its programs, which are none if the result is empty.
     pub blocks: usize,
 }
 

@@ -106,7 +106,7 @@ impl<T: Float> MatmulShape<T> {
             self.general_form()?
         };
         let tiles = self.m.div_ceil(rows) * self.n.div_ceil(cols);
-        length("the number of result tiles", tiles)?;
+        length("tiles", tiles)?;
         let blocks = tiles.min(cores.cube.max(1) as usize);
         Ok(Launch { form, blocks, mnk })
     }
