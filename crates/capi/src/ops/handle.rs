@@ -1,0 +1,136 @@
+//! What the ops' entry points share: the prepared handle, and the steps around each op's own part.
+
+use std::ffi::c_void;
+
+use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::{Float, bf16, f16};
+
+use crate::context::ascend_aot_context;
+use crate::failure::{Failure, Result};
+use crate::pointer::{borrow, destroy, growable, produce, produce_handle};
+use crate::status::{ascend_aot_status, guard};
+use crate::tensor::{
+    ASCEND_AOT_DTYPE_BF16, ASCEND_AOT_DTYPE_F16, ASCEND_AOT_DTYPE_F32, ascend_aot_dtype,
+    wrong_dtype,
+};
+
+/// A built-in op, prepared for one ACL context. It owns its kernels and constant buffers.
+pub struct ascend_aot_op(Prepared);
+
+/// Unloads an op's kernels and frees its constants, under the context that prepared it. If that
+/// fails, the handle is not freed, and the call may be repeated.
+///
+/// # Safety
+///
+/// `op` is null, or a live handle that no other thread is using. All work enqueued with it has
+/// finished, and no graph that captured it will be replayed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ascend_aot_op_destroy(op: *mut ascend_aot_op) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    guard(|| unsafe { destroy(op, |op| op.0.release()) })
+}
+
+/// An op's argument struct, which starts with its own size.
+pub(super) trait OpArgs {
+    /// The type of `x`, which the other float tensors share.
+    fn dtype(&self) -> ascend_aot_dtype;
+
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared>;
+
+    /// Fails exactly if a call of these types and sizes cannot run.
+    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize>;
+
+    /// # Safety
+    ///
+    /// The tensors describe device memory that outlives the work.
+    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()>;
+}
+
+/// Evaluates `$body` with `$T` as the float type that `$dtype` names.
+macro_rules! with_float {
+    ($name:literal, $dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            ASCEND_AOT_DTYPE_F16 => {
+                type $T = f16;
+                $body
+            }
+            ASCEND_AOT_DTYPE_BF16 => {
+                type $T = bf16;
+                $body
+            }
+            ASCEND_AOT_DTYPE_F32 => {
+                type $T = f32;
+                $body
+            }
+            other => Err(wrong_dtype($name, "fp16, bf16 or fp32", other)),
+        }
+    };
+}
+
+/// # Safety
+///
+/// Each pointer is null or valid.
+unsafe fn query<A: OpArgs>(context: *const ascend_aot_context, args: *const A) -> Result<usize> {
+    // SAFETY: the caller's duty is the same.
+    let (context, args) = unsafe { (borrow("context", context)?, growable(args)?) };
+    with_float!("x", args.dtype(), T => args.workspace_size::<T>(&context.0))
+}
+
+/// # Safety
+///
+/// Each pointer is null or valid.
+pub(super) unsafe fn supported<A: OpArgs>(
+    context: *const ascend_aot_context,
+    args: *const A,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    guard(|| unsafe { query(context, args) }.map(drop))
+}
+
+/// # Safety
+///
+/// Each pointer is null or valid.
+pub(super) unsafe fn workspace_size<A: OpArgs>(
+    context: *const ascend_aot_context,
+    args: *const A,
+    bytes: *mut usize,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    guard(|| unsafe { produce("bytes", bytes, 0, || query(context, args)) })
+}
+
+/// # Safety
+///
+/// Each pointer is null or valid.
+pub(super) unsafe fn prepare<A: OpArgs>(
+    context: *const ascend_aot_context,
+    dtype: ascend_aot_dtype,
+    op: *mut *mut ascend_aot_op,
+) -> ascend_aot_status {
+    let load = || {
+        // SAFETY: the caller's duty is the same.
+        let context = unsafe { borrow("context", context) }?;
+        with_float!("dtype", dtype, T => A::prepare::<T>(&context.0).map_err(Failure::from))
+            .map(ascend_aot_op)
+    };
+    // SAFETY: as above.
+    guard(|| unsafe { produce_handle("op", op, load) })
+}
+
+/// # Safety
+///
+/// Each host pointer is null or valid, and the device memory outlives the work.
+#[inline]
+pub(super) unsafe fn enqueue<A: OpArgs>(
+    op: *const ascend_aot_op,
+    args: *const A,
+    workspace: Workspace,
+    stream: *mut c_void,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    guard(|| unsafe {
+        let call = borrow("op", op)?.0.on(stream, workspace);
+        let args = growable(args)?;
+        with_float!("x", args.dtype(), T => args.enqueue::<T>(&call))
+    })
+}

@@ -1,0 +1,171 @@
+//! Token reorder, with indices on the device.
+
+use std::ffi::c_void;
+
+use ascend_aot::Float;
+use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::ops::{IndexElement, Reorder, ReorderShape, Shape};
+
+use super::handle::{self, OpArgs, ascend_aot_op};
+use crate::context::ascend_aot_context;
+use crate::failure::Result;
+use crate::status::ascend_aot_status;
+use crate::tensor::{
+    ASCEND_AOT_DTYPE_I32, ASCEND_AOT_DTYPE_I64, ASCEND_AOT_DTYPE_U32, Operand, ascend_aot_dtype,
+    ascend_aot_tensor, wrong_dtype,
+};
+
+/// Row j of `out` = row indices[j] of `x`, bit for bit. An index that names no row gives a row of
+/// zeros, and nothing outside `x` is read.
+#[repr(C)]
+pub struct ascend_aot_reorder_args {
+    /// The sizeof of this struct. Start from all zeros, since later releases may append fields.
+    pub struct_size: usize,
+    /// The source rows, in f16, bf16 or f32.
+    pub x: ascend_aot_tensor,
+    /// One row of i32, u32 or i64. They may repeat; -1 (all bits set) is padding.
+    pub indices: ascend_aot_tensor,
+    /// One row for each index, with the columns and type of `x`. It may overlap no input.
+    pub out: ascend_aot_tensor,
+    /// Optional: one i32, which a bad index other than -1 raises to 1. The caller clears it.
+    pub flag: ascend_aot_tensor,
+}
+
+impl ascend_aot_reorder_args {
+    #[inline]
+    fn operands(&self) -> ([Operand; 3], Option<Operand>) {
+        (
+            [
+                Operand::matrix("x", self.x),
+                Operand::vector("indices", self.indices),
+                Operand::matrix("out", self.out),
+            ],
+            Operand::vector("flag", self.flag).optional(),
+        )
+    }
+
+    fn workspace_size_by<T: Float, I: IndexElement>(&self, context: &Context) -> Result<usize> {
+        let ([_, _, out], flag) = self.operands();
+        out.check_dtype::<T>()?;
+        flag.map_or(Ok(()), Operand::check_dtype::<i32>)?;
+        let shape = ReorderShape::<T, I>::new(self.x.rows, self.indices.columns, self.x.columns);
+        Ok(shape.workspace_size(context)?)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`OpArgs::enqueue`].
+    #[inline]
+    unsafe fn enqueue_by<T: Float, I: IndexElement>(&self, call: &Call<'_>) -> Result<()> {
+        let ([x, indices, out], flag) = self.operands();
+        // SAFETY: the caller vouches for the memory.
+        let (x, indices, mut out, mut flag) = unsafe {
+            (
+                x.input::<T>()?,
+                indices.input::<I>()?,
+                out.output()?,
+                flag.map(|flag| flag.output()).transpose()?,
+            )
+        };
+        let mut op = Reorder::on_device(&indices);
+        if let Some(flag) = &mut flag {
+            op = op.flag(flag);
+        }
+        Ok(op.run_into(call, &x, &mut out)?)
+    }
+}
+
+/// Calls one of the methods above with the index type that `$args` names.
+macro_rules! by_index_type {
+    ($args:ident.$method:ident::<$T:ty>($argument:expr)) => {
+        match $args.indices.dtype {
+            ASCEND_AOT_DTYPE_I32 => $args.$method::<$T, i32>($argument),
+            ASCEND_AOT_DTYPE_U32 => $args.$method::<$T, u32>($argument),
+            ASCEND_AOT_DTYPE_I64 => $args.$method::<$T, i64>($argument),
+            other => Err(wrong_dtype("indices", "i32, u32 or i64", other)),
+        }
+    };
+}
+
+impl OpArgs for ascend_aot_reorder_args {
+    fn dtype(&self) -> ascend_aot_dtype {
+        self.x.dtype
+    }
+
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
+        Reorder::prepare(context)
+    }
+
+    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
+        by_index_type!(self.workspace_size_by::<T>(context))
+    }
+
+    #[inline]
+    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { by_index_type!(self.enqueue_by::<T>(call)) }
+    }
+}
+
+/// Returns ASCEND_AOT_OK if a reorder of these types and sizes can run. It loads nothing, and does
+/// not look at the tensors' `data`.
+///
+/// # Safety
+///
+/// `context` is a live handle, and `args` has `struct_size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ascend_aot_reorder_supported(
+    context: *const ascend_aot_context,
+    args: *const ascend_aot_reorder_args,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    unsafe { handle::supported(context, args) }
+}
+
+/// Gives the bytes of device workspace that a reorder of these types and sizes needs, often 0.
+///
+/// # Safety
+///
+/// As for ascend_aot_reorder_supported.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ascend_aot_reorder_workspace_size(
+    context: *const ascend_aot_context,
+    args: *const ascend_aot_reorder_args,
+    bytes: *mut usize,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    unsafe { handle::workspace_size(context, args, bytes) }
+}
+
+/// Loads the kernels for every reorder whose `x` has this type. Call it outside any capture.
+///
+/// # Safety
+///
+/// `context` is a live handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ascend_aot_reorder_prepare(
+    context: *const ascend_aot_context,
+    dtype: ascend_aot_dtype,
+    op: *mut *mut ascend_aot_op,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    unsafe { handle::prepare::<ascend_aot_reorder_args>(context, dtype, op) }
+}
+
+/// Enqueues a reorder on `stream`, an aclrtStream.
+///
+/// # Safety
+///
+/// `op` is a live handle, and `args` has `struct_size` bytes. The tensors and the workspace stay
+/// allocated until the work has finished, and no other stream uses the workspace meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ascend_aot_reorder_enqueue(
+    op: *const ascend_aot_op,
+    args: *const ascend_aot_reorder_args,
+    workspace: *mut c_void,
+    workspace_bytes: usize,
+    stream: *mut c_void,
+) -> ascend_aot_status {
+    // SAFETY: the caller's duty is the same.
+    unsafe { handle::enqueue(op, args, Workspace::new(workspace, workspace_bytes), stream) }
+}
