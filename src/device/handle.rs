@@ -10,7 +10,7 @@ use super::kernels::{Kernels, LoadedKernel};
 use crate::constants;
 use crate::driver::{Cores, Session, call};
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::memory::{MemoryUsage, Owner, Pinned, Pool};
 use crate::tensor::{Region, Tensor, TensorRef};
@@ -96,6 +96,25 @@ impl Device {
     /// If the runtime refuses.
     pub fn trim(&self) -> Result<()> {
         Ok(self.pool().trim()?)
+    }
+
+    /// Closes the device, as dropping it does, and reports what no drop could.
+    ///
+    /// # Errors
+    ///
+    /// The first failure of any drop since it was opened, such as a fault in a stream that nobody
+    /// waited for. Or else that something made from it is still alive, and keeps it open.
+    pub fn close(self) -> Result<()> {
+        let (session, failure) = (Arc::downgrade(self.session()), self.session().noted_failure());
+        drop(self);
+        match (failure.get(), session.strong_count()) {
+            (Some(error), _) => Err(error.clone().into()),
+            (None, 0) => Ok(()),
+            (None, _) => Err(Error::unsupported(
+                "the device is still in use",
+                "drop its clones, streams, events, graphs, tensors and pinned buffers first",
+            )),
+        }
     }
 
     pub(crate) fn session(&self) -> &Arc<Session> {

@@ -1,6 +1,7 @@
 //! The safe layer's hold on a device.
 
 use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 use ascend_aot_bundle::ImageKind;
 use ascend_aot_sys::{self as sys, Acl};
@@ -25,6 +26,7 @@ pub(crate) struct Session {
 struct Counts {
     acl: Acl,
     device: Option<i32>,
+    failure: Arc<OnceLock<AclError>>,
 }
 
 impl Session {
@@ -45,10 +47,22 @@ impl Session {
         Ok(&self.acl)
     }
 
-    /// Frees something from a `Drop`, where a failure has nowhere to go. Binding is tried twice,
-    /// but `free` only once: a release that fails may still have taken effect.
+    /// Frees something from a `Drop`, which can only note a failure. Binding is tried twice, but
+    /// `free` only once: a release that fails may still have taken effect.
     pub(crate) fn release(&self, free: impl FnOnce(&Acl) -> Result<(), AclError>) {
-        let _ = self.bind().or_else(|_| self.bind()).and_then(free);
+        if self.note(self.bind().map(drop)) || self.note(self.bind().map(drop)) {
+            self.note(free(&self.acl));
+        }
+    }
+
+    /// Keeps a `Drop`'s failure for whoever closes the device, and says whether it succeeded.
+    pub(crate) fn note(&self, result: Result<(), AclError>) -> bool {
+        self.counts.note(result)
+    }
+
+    /// The first failure that was noted. It outlives the session, whose own drop may fail too.
+    pub(crate) fn noted_failure(&self) -> Arc<OnceLock<AclError>> {
+        Arc::clone(&self.counts.failure)
     }
 }
 
@@ -71,8 +85,9 @@ impl Counts {
             Err(error) if error.code() != sys::ACL_ERROR_REPEAT_INITIALIZE => {
                 return Err(error.into());
             }
-            _ => counts = Self { acl, device: None },
+            _ => {}
         }
+        counts = Self { acl, device: None, failure: Arc::default() };
         let mut devices = 0;
         // SAFETY: `devices` is valid for the write.
         unsafe { call!(&counts.acl, aclrtGetDeviceCount(&mut devices)) }?;
@@ -85,6 +100,10 @@ impl Counts {
         counts.device = Some(index as i32);
         Ok(counts)
     }
+
+    fn note(&self, result: Result<(), AclError>) -> bool {
+        result.map_err(|error| self.failure.get_or_init(|| error)).is_ok()
+    }
 }
 
 impl Drop for Counts {
@@ -92,10 +111,10 @@ impl Drop for Counts {
         let _closing = OPENING.lock();
         if let Some(device) = self.device {
             // SAFETY: this gives back our own count, and all that we made under it is gone.
-            let _ = unsafe { call!(&self.acl, aclrtResetDevice(device)) };
+            self.note(unsafe { call!(&self.acl, aclrtResetDevice(device)) });
         }
         let mut remaining = 0;
         // SAFETY: as above, and `remaining` is valid for the write.
-        let _ = unsafe { call!(&self.acl, aclFinalizeReference(&mut remaining)) };
+        self.note(unsafe { call!(&self.acl, aclFinalizeReference(&mut remaining)) });
     }
 }

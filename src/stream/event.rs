@@ -101,8 +101,8 @@ impl Stream {
 }
 
 impl Event {
-    /// Waits until the stream reaches this point. Only a wait for the stream itself is sure to
-    /// report a fault in the work before it.
+    /// Waits until the stream reaches this point. Only a wait for the stream itself reports a
+    /// fault in the work before it.
     ///
     /// # Errors
     ///

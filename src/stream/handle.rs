@@ -20,7 +20,7 @@ use crate::tensor::{Region, Tensor};
 /// A fault on the device is reported by the next wait, as [`Error::Fault`](crate::Error::Fault).
 /// From then on every call fails with [`Error::Poisoned`](crate::Error::Poisoned). Dropping a
 /// stream waits for it but cannot report a fault, so end with a download or a
-/// [`synchronize`](Self::synchronize).
+/// [`synchronize`](Self::synchronize), or [`close`](Device::close) the device.
 ///
 /// ```
 /// use ascend_aot::{Device, ndarray::array};

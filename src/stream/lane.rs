@@ -136,20 +136,14 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        let (stream, state) = (self.raw.0, self.state.get_mut());
-        let mut idle = false;
-        if state.may_wait() {
-            self.device.session().release(|acl| {
-                // A fault is reported once, so a second wait can still prove the stream idle.
-                // SAFETY: the stream is ours.
-                let wait = || unsafe { call!(acl, aclrtSynchronizeStream(stream)) };
-                wait().or_else(|_| wait())?;
-                idle = true;
-                // SAFETY: it is idle, and nothing else refers to it.
-                unsafe { call!(acl, aclrtDestroyStream(stream)) }
-            });
-        }
-        if !idle {
+        let (session, stream, state) = (self.device.session(), self.raw.0, self.state.get_mut());
+        // SAFETY: the stream is ours.
+        let wait = || unsafe { call!(session.bind()?, aclrtSynchronizeStream(stream)) };
+        // A fault is reported once, so a second wait can still prove the stream idle.
+        if state.may_wait() && (session.note(wait()) || session.note(wait())) {
+            // SAFETY: it is idle, and nothing else refers to it.
+            session.note(unsafe { call!(&session.acl, aclrtDestroyStream(stream)) });
+        } else {
             // The device may still be using these, and closing it would free them too.
             mem::forget((mem::take(&mut state.batch), self.device.clone()));
         }
