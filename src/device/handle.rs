@@ -105,7 +105,10 @@ impl Device {
     /// The first failure of any drop since it was opened, such as a fault in a stream that nobody
     /// waited for. Or else that something made from it is still alive, and keeps it open.
     pub fn close(self) -> Result<()> {
-        let (session, failure) = (Arc::downgrade(self.session()), self.session().noted_failure());
+        let (session, failure) = (
+            Arc::downgrade(self.session()),
+            self.session().noted_failure(),
+        );
         drop(self);
         match (failure.get(), session.strong_count()) {
             (Some(error), _) => Err(error.clone().into()),

@@ -87,7 +87,11 @@ impl Counts {
             }
             _ => {}
         }
-        counts = Self { acl, device: None, failure: Arc::default() };
+        counts = Self {
+            acl,
+            device: None,
+            failure: Arc::default(),
+        };
         let mut devices = 0;
         // SAFETY: `devices` is valid for the write.
         unsafe { call!(&counts.acl, aclrtGetDeviceCount(&mut devices)) }?;
@@ -102,7 +106,9 @@ impl Counts {
     }
 
     fn note(&self, result: Result<(), AclError>) -> bool {
-        result.map_err(|error| self.failure.get_or_init(|| error)).is_ok()
+        result
+            .map_err(|error| self.failure.get_or_init(|| error))
+            .is_ok()
     }
 }
 

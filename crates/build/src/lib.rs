@@ -40,8 +40,6 @@ mod workers;
 
 pub use build_script::Build;
 pub use cann::Cann;
-#[doc(hidden)]
-pub use codegen::launchers;
 pub use compile::Compile;
 pub use error::{Error, ErrorKind};
 pub use toolchain::Toolchain;

@@ -16,7 +16,7 @@ use launcher::Launcher;
 
 /// Why no launchers could be generated.
 #[derive(Debug, thiserror::Error)]
-pub enum CodegenError {
+pub(crate) enum CodegenError {
     /// `include_bytes!` takes only text.
     #[error(
         "the path {0:?} is not UTF-8, so Rust cannot embed the bundle; build in another folder"
@@ -37,11 +37,7 @@ pub enum CodegenError {
 
 /// A module per kernel of `bundle`, and a function that gives the bundle itself, which the source
 /// embeds from `path`.
-///
-/// # Errors
-///
-/// If `path` is not UTF-8, or a constant has values of different types.
-pub fn launchers(bundle: &Bundle, path: &Path) -> Result<String, CodegenError> {
+pub(crate) fn launchers(bundle: &Bundle, path: &Path) -> Result<String, CodegenError> {
     let path = path
         .to_str()
         .ok_or_else(|| CodegenError::Path(path.to_owned()))?;

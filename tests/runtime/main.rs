@@ -1,0 +1,24 @@
+//! The library below the ops: memory, streams, graphs, launchers and the engine layer.
+//!
+//! Most of these tests hold streams, plant faults or read the call log, so they open the emulator.
+
+mod allocator;
+mod bundles;
+mod common;
+mod engine;
+mod faults;
+mod graphs;
+mod host;
+mod host_cost;
+mod in_flight;
+mod launchers;
+mod streams;
+mod tensors;
+mod threads;
+
+#[path = "../../benches/host_cost/idle_acl.rs"]
+mod idle_acl;
+
+mod samples {
+    include!("kernels/launchers.rs");
+}
