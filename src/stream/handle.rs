@@ -28,7 +28,7 @@ use crate::tensor::{Region, Tensor};
 /// let stream = Device::auto()?.stream()?;
 /// let x = stream.upload(&array![[1.0_f32, 2.0], [3.0, 4.0]])?;
 /// let mut y = stream.zeros(&[2, 3])?;
-/// stream.copy(&x, &mut *y.slice_columns_mut(1..)?)?;
+/// stream.copy(&x, &mut y.slice_columns_mut(1..)?)?;
 /// assert_eq!(stream.download(&y)?, array![[0.0, 1.0, 2.0], [0.0, 3.0, 4.0]].into_dyn());
 /// # Ok::<(), ascend_aot::Error>(())
 /// ```
