@@ -107,6 +107,34 @@ pub fn minimum(a: f32, b: f32) -> f32 {
     if a.is_nan() | (a < b) { a } else { b }
 }
 
+/// `e^x` to within one last place. Unlike the C library's, it has no branches, so that a loop of it
+/// becomes SIMD code, and gives the same bits on every host.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    /// Adding this rounds to a whole number, and leaves it in the low bits of the sum.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    /// ln 2 in two parts, the first so short that its multiples are exact.
+    const LN_2_HEAD: f32 = 355.0 / 512.0;
+    const LN_2_TAIL: f32 = (std::f64::consts::LN_2 - LN_2_HEAD as f64) as f32;
+    /// Of the Taylor series, from the seventh power down to the second.
+    const FACTORIALS: [f32; 6] = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0];
+
+    // Beyond these the result is 0 or infinite. NaN passes through.
+    let x = x.clamp(-110.0, 90.0);
+    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let doublings = shifted - ROUNDER;
+    let rest = x - doublings * LN_2_HEAD - doublings * LN_2_TAIL;
+    let mut series = 0.0;
+    for factorial in FACTORIALS {
+        series = series * rest + factorial.recip();
+    }
+    // Scaling in two steps reaches subnormal and infinite results.
+    let doublings = shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
+    let two_to = |power: i32| f32::from_bits((power.wrapping_add(127) as u32) << 23);
+    let half = doublings >> 1;
+    (1.0 + (rest + series * rest * rest)) * two_to(half) * two_to(doublings.wrapping_sub(half))
+}
+
 /// A negative exponent gives the truncated reciprocal, and 0 for a base of 0.
 fn power(base: i64, exponent: i64) -> i64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
@@ -140,7 +168,7 @@ impl Unary {
             Self::Not => !a,
             Self::Relu => Binary::Maximum.apply(element, a, 0),
             Self::Abs => a & !(1 << (element.bits() - 1)),
-            Self::Exp => float(f32::exp),
+            Self::Exp => float(exp),
             Self::Ln => float(f32::ln),
             Self::Sqrt => float(f32::sqrt),
             Self::ReciprocalSqrt => float(|a| a.sqrt().recip()),

@@ -9,7 +9,7 @@ use std::cell::Cell;
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 use half::bf16;
 
-use super::arithmetic::{Binary, Comparison, Unary, maximum, minimum};
+use super::arithmetic::{Binary, Comparison, Unary, exp, maximum, minimum};
 use super::call::{Call, Input};
 use super::convert::Rounding;
 use super::grid::{Grid, LAST, RANK};
@@ -25,7 +25,14 @@ macro_rules! vectorised {
         |[row], target| {
             widest(
                 #[inline(always)]
-                || simd::map(row, target, |$a| $result),
+                || {
+                    simd::map(
+                        row,
+                        target,
+                        #[inline(always)]
+                        |$a| $result,
+                    )
+                },
             )
         }
     };
@@ -91,7 +98,7 @@ fn float_unary(op: Unary) -> Option<RowFn<f32, f32, 1>> {
     Some(match op {
         Unary::Abs => |[row], target| simd::map(row, target, f32::abs),
         Unary::Sqrt => |[row], target| simd::map(row, target, f32::sqrt),
-        Unary::Exp => |[row], target| simd::map(row, target, f32::exp),
+        Unary::Exp => vectorised!(|a| exp(a)),
         _ => return None,
     })
 }

@@ -110,7 +110,13 @@ pub fn zip<T: Copy, U: Pod>([a, b]: [Row<'_, T>; 2], target: &[Cell<U>], op: imp
     let (blocks, tail) = target.as_chunks::<BLOCK>();
     for (index, block) in blocks.iter().enumerate() {
         let (a, b) = (a.block(index), b.block(index));
-        store(block, from_fn(|lane| op(a[lane], b[lane])));
+        store(
+            block,
+            from_fn(
+                #[inline(always)]
+                |lane| op(a[lane], b[lane]),
+            ),
+        );
     }
     for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
         cell.set(op(a.get(index), b.get(index)));
@@ -120,7 +126,12 @@ pub fn zip<T: Copy, U: Pod>([a, b]: [Row<'_, T>; 2], target: &[Cell<U>], op: imp
 /// Sets each element of `target` to `op` of the element of `source` at its index.
 #[inline(always)]
 pub fn map<T: Copy, U: Pod>(source: Row<'_, T>, target: &[Cell<U>], op: impl Fn(T) -> U) {
-    zip([source, source], target, |value, _| op(value));
+    zip(
+        [source, source],
+        target,
+        #[inline(always)]
+        |value, _| op(value),
+    );
 }
 
 /// As [`map`], where `whole` does to a block what `single` does to an element.

@@ -1,3 +1,4 @@
+use super::super::arithmetic::exp;
 use super::Operand::Scalar;
 use super::{Bench, declared, resolve, row, strided};
 use crate::machine::fault::FaultKind;
@@ -46,6 +47,23 @@ fn inputs_are_read_before_results_overwrite_them() {
         )
         .unwrap();
     assert_eq!(bench.get::<f32>(4, 40), values);
+}
+
+#[test]
+fn exp_is_within_one_last_place() {
+    for x in (0..=u32::MAX)
+        .step_by(1009)
+        .map(f32::from_bits)
+        .filter(|x| !x.is_nan())
+    {
+        let exact = f64::from(x).exp() as f32;
+        assert!(exp(x).to_bits().abs_diff(exact.to_bits()) <= 1, "{x:e}");
+    }
+    assert_eq!(
+        [f32::NEG_INFINITY, 0.0, f32::INFINITY].map(exp),
+        [0.0, 1.0, f32::INFINITY]
+    );
+    assert!(exp(f32::NAN).is_nan());
 }
 
 #[test]
