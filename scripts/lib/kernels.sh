@@ -19,3 +19,8 @@ kernels_afresh() {
     toolchain=$(kernels install)
     ASCEND_AOT_TOOLCHAIN=$toolchain XDG_CACHE_HOME=$scratch/cache kernels "$@"
 }
+
+# The folders, the shipped kernels' and the tests', that commit a bundle beside their manifest.
+bundle_folders() {
+    git ls-files 'kernels.bundle' '*/kernels.bundle' | xargs -n 1 dirname
+}

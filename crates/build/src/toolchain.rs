@@ -19,6 +19,7 @@ const PINS: [&str; 5] = [
     "pybind11==3.0.1",
     "setuptools==80.9.0",
 ];
+pub(crate) const ENVIRONMENT_FOLDER: &str = "ascend-aot-venv";
 const DEFAULT_FOLDER: &str = "toolchain-3.2.0-1.2.0";
 
 /// The interpreters that both wheels are built for, best first.
@@ -171,7 +172,7 @@ impl Toolchain {
     /// Everything but the lock and the receipt is in here, so that a folder of the user's own
     /// choosing loses nothing when the environment is made afresh.
     fn environment(&self) -> PathBuf {
-        self.directory.join("ascend-aot-venv")
+        self.directory.join(ENVIRONMENT_FOLDER)
     }
 
     fn compilers(&self) -> PathBuf {

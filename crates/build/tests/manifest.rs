@@ -60,6 +60,7 @@ fn a_mistake_is_named_with_its_line() {
         ("\"fp16\", \"fp32\"", "", 5, "`T` lists no type"),
         ("[{ N = 64 }]", "{ N = 64 }", 6, "[{"),
         ("N = 64", "N = [64, 128]", 6, "[{ N = 64 }, { N = 128 }]"),
+        ("source = ", "source =\u{a0}", 2, "the character \\u{a0}"),
         ("N = 64", "N = nan", 6, "NaN"),
         ("N = 64", "n = 64", 6, "both `signature` and `constants`"),
         ("N = 64", "T = 64", 6, "both a constant and a type variable"),

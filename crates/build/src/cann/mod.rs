@@ -11,6 +11,7 @@ pub(crate) use binaries::add_binaries;
 pub(crate) use socs::{SOC_VARIABLE, Socs};
 
 use crate::back_end::{self, BackEnd};
+use crate::toolchain::ENVIRONMENT_FOLDER;
 
 const COMPILER: &str = "bishengir-compile";
 const LAST_STEP: &str = "hivmc";
@@ -22,6 +23,9 @@ const PROGRAM_FOLDERS: [&str; 4] = [
     "compiler/bishengir/bin",
     "compiler/bin",
 ];
+
+/// A compiler below one of these came from a Python wheel, and is never CANN's.
+const WHEEL_FOLDERS: [&str; 3] = ["site-packages", "dist-packages", ENVIRONMENT_FOLDER];
 
 /// The releases that the shipped kernels are checked under.
 const TESTED_VERSIONS: [&str; 3] = ["1.0.0", "1.1.0", "1.2.0"];
@@ -116,11 +120,9 @@ impl Cann {
 
     fn program(&self, name: &str) -> Option<PathBuf> {
         let is_from_wheel = |folder: &Path| {
-            folder.iter().any(|part| {
-                ["site-packages", "dist-packages", "ascend-aot-venv"]
-                    .map(Some)
-                    .contains(&part.to_str())
-            })
+            folder
+                .iter()
+                .any(|part| WHEEL_FOLDERS.iter().any(|name| part == *name))
         };
         let folders = self
             .search_path
@@ -129,5 +131,43 @@ impl Cann {
         folders
             .map(|folder| folder.join(name))
             .find(|program| program.is_file())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_a_compiler_that_can_make_binaries_counts() {
+        let root = tempfile::tempdir().unwrap();
+        let folder_with = |folder: &str, programs: &[&str]| {
+            let folder = root.path().join(folder);
+            fs::create_dir_all(&folder).unwrap();
+            programs
+                .iter()
+                .for_each(|program| fs::write(folder.join(program), "").unwrap());
+            folder
+        };
+        let wheel = folder_with("site-packages/ascendnpuir/bin", &[COMPILER]);
+        let lone = folder_with("lone", &[COMPILER]);
+        let whole = folder_with("whole", &[COMPILER, LAST_STEP]);
+        let inside = folder_with("cann/tools/bishengir/bin", &[COMPILER]);
+        let home = Some(root.path().join("cann"));
+        let found = |home, path: &PathBuf| {
+            Some(
+                Cann::find_in(home, vec![path.clone()])?
+                    .compiler()?
+                    .parent()?
+                    .to_owned(),
+            )
+        };
+
+        assert_eq!(found(None, &lone), None);
+        assert_eq!(found(None, &whole).as_ref(), Some(&whole));
+        assert_eq!(found(home.clone(), &whole), Some(whole));
+        assert_eq!(found(home, &wheel), Some(inside));
     }
 }

@@ -47,14 +47,8 @@ impl Manifest {
             Error::new(ErrorKind::Manifest, message)
         })?;
         let place = Place::new(path, &text);
-        let document: syntax::Document = toml::from_str(&text).map_err(|cause| {
-            let error = place.error(cause.span().unwrap_or_default(), cause.message());
-            if cause.message().starts_with("invalid type") {
-                error.note(EXAMPLE)
-            } else {
-                error
-            }
-        })?;
+        let document: syntax::Document =
+            toml::from_str(&text).map_err(|cause| syntax_error(&cause, &text, &place))?;
         if document.kernel.is_empty() {
             return Err(place.error(0..0, "there is no kernel; add a `[[kernel]]` table"));
         }
@@ -106,6 +100,27 @@ impl Manifest {
         message: impl Display,
     ) -> Error {
         Error::at(kind, &self.path.with_file_name(file), line, message)
+    }
+}
+
+fn syntax_error(cause: &toml::de::Error, text: &str, place: &Place<'_>) -> Error {
+    let span = cause.span().unwrap_or_default();
+    let line = text
+        .lines()
+        .nth(place.line(span.clone()) as usize - 1)
+        .unwrap_or_default();
+    let error = place.error(span, cause.message());
+    // Text that was pasted from a page or a document brings these, and they are hard to see.
+    match line
+        .chars()
+        .find(|c| "\u{a0}\u{200b}\u{feff}“”‘’".contains(*c))
+    {
+        Some(odd) => error.note(format_args!(
+            "this line has the character {}; TOML wants plain spaces and quotes",
+            odd.escape_unicode()
+        )),
+        None if cause.message().starts_with("invalid type") => error.note(EXAMPLE),
+        None => error,
     }
 }
 

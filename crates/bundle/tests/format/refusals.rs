@@ -127,6 +127,16 @@ fn stated_sizes_are_limited_and_not_trusted() {
 }
 
 #[test]
+fn a_decompression_bomb_stops_at_its_stated_size() {
+    // One zero, then copies of it: 13 bytes unpack to 2064, and all of them to 1 GiB.
+    let copies = b"\x05\xa3\x60\x14\x8c\x82\x51\x30\x0a\x46\xc1\x28\x18".repeat(1 << 19);
+    let bomb = [b"\x63\x18", &copies[..]].concat();
+    let sizes = [bomb.len() as u32, 1 << 20].map(u32::to_le_bytes).concat();
+    let file = seal([&sample_bytes()[..24], &sizes, &bomb].concat());
+    assert!(refusal(file).contains("does not unpack to its stated size"));
+}
+
+#[test]
 fn an_index_that_breaks_a_rule_is_refused() {
     let cases = [
         ("\"scale\"", "\"scale(){}\"", "not a plain name"),

@@ -44,8 +44,7 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         while (top / "__init__.py").is_file() and top.name.isidentifier():
             package.append(top.name)
             top = top.parent
-        # Last on the path, so that a kernel file called `random.py` hides nothing.
-        sys.path += [str(path.parent), str(top), str(self.root)]
+        sys.path[:0] = [str(path.parent), str(top), str(self.root)]
         sys.meta_path.append(_Replacer(self))
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
 

@@ -1,0 +1,3 @@
+//! Tests that compile kernels and run them.
+
+mod edited_kernel;
