@@ -1,5 +1,6 @@
 //! The `ascend-aot` command.
 
+mod bundle_file;
 mod commands;
 mod console;
 mod device_args;

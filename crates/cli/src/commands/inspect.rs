@@ -7,8 +7,8 @@ use ascend_aot::Bundle;
 use ascend_aot_bundle::{Argument, Image, ImageKind, Kernel, Variant};
 use clap::Args;
 
-use crate::console;
 use crate::table::Table;
+use crate::{bundle_file, console};
 
 /// List a bundle's variants, signatures, on-chip memory and images
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct Inspect {
 impl Inspect {
     pub fn execute(self) -> Result<()> {
         let bundle = match self.bundle {
-            Some(path) => Bundle::open(path)?,
+            Some(path) => bundle_file::open(&path)?,
             None => Bundle::builtin()?.clone(),
         };
         let kernels: Vec<_> = bundle.contents().kernels().iter().map(describe).collect();

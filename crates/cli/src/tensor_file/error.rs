@@ -55,7 +55,7 @@ pub enum Problem {
     )]
     PickledObjects,
     #[error(
-        "the tensor holds {0}, which no kernel takes; save it as floating-point numbers or integers"
+        "the tensor holds {0}, which no kernel takes; save it as floats or integers of up to 64 bits"
     )]
     UnsupportedType(String),
     #[error("the file holds no tensors")]

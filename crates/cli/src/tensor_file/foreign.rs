@@ -1,9 +1,9 @@
 //! Recognises the files that people give in place of a tensor.
 
 /// What a file that starts with these bytes is, and how to get a tensor out of it.
-pub fn describe(start: &[u8]) -> &'static str {
+pub fn describe(start: &[u8]) -> Option<&'static str> {
     let contains = |text: &[u8]| start.windows(text.len()).any(|window| window == text);
-    match start {
+    Some(match start {
         [b'P', b'K', ..] if contains(b".pkl") => {
             "this is a PyTorch checkpoint (a zip of pickles), which is never loaded; \
              save the tensors with safetensors.torch.save_file"
@@ -12,7 +12,7 @@ pub fn describe(start: &[u8]) -> &'static str {
             "this is an .npz (zip) archive; save one of its arrays with \
              np.save(\"a.npy\", np.load(path)[name])"
         }
-        [0x80, 2..=5, ..] => {
+        _ if is_pickle(start) => {
             "this is a Python pickle, which is never loaded; \
              save the tensor with np.save or safetensors.torch.save_file"
         }
@@ -29,6 +29,12 @@ pub fn describe(start: &[u8]) -> &'static str {
         {
             "this is text, not a .npy or .safetensors file; save the array with np.save"
         }
-        _ => "this is neither a .npy nor a .safetensors file",
-    }
+        _ => return None,
+    })
+}
+
+fn is_pickle(start: &[u8]) -> bool {
+    // Protocols 0 and 1 have no mark; these start an array, a tensor, a list and a dictionary.
+    const UNMARKED: [&[u8]; 6] = [b"cnumpy", b"ctorch", b"(lp0", b"(dp0", b"]q\0", b"}q\0"];
+    matches!(start, [0x80, 2..=5, ..]) || UNMARKED.iter().any(|mark| start.starts_with(mark))
 }

@@ -12,7 +12,7 @@ use super::scalar::ScalarType;
 pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
 
 /// NumPy writes about 120 bytes, and by default refuses over 10,000.
-const MAX_HEADER_BYTES: u64 = 128 << 10;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// NumPy's type codes, without the byte order.
 const TYPE_CODES: [(ScalarType, &str); 12] = [
@@ -92,6 +92,7 @@ fn scalar_type(code: &str) -> Result<ScalarType, Problem> {
     let contents = match code.chars().next() {
         _ if code == BF16_CODE => return Ok(ScalarType::Bf16),
         Some('O') => return Err(Problem::PickledObjects),
+        Some('f') => "extended-precision numbers",
         Some('c') => "complex numbers",
         Some('M' | 'm') => "dates or durations",
         Some('U' | 'S') => "strings",

@@ -72,7 +72,8 @@ impl TensorFile {
 
     fn read_elements<T: Scalar>(&self) -> Result<Vec<T>, Problem> {
         let found = self.scalar_type();
-        if !found.converts_to(T::TYPE) {
+        // NumPy makes an empty list float64, whatever it was meant to hold.
+        if !found.converts_to(T::TYPE) && !self.shape().contains(&0) {
             return Err(Problem::WrongKind {
                 expected: T::TYPE,
                 found,
@@ -160,14 +161,25 @@ fn open(location: &Location) -> Result<(File, Entry), Problem> {
             return Err(Problem::NameInNpy(name.to_owned()));
         }
         npy::read_entry(&file, file_len)?
-    } else if safetensors::starts_like_one(&start)
-        || (file_len <= 8 && Format::of(&location.path) == Some(Format::Safetensors))
-    {
-        safetensors::Contents::read(&file, file_len)?.entry(name)?
     } else {
-        return Err(Problem::Foreign(foreign::describe(&start)));
+        check_may_be_safetensors(&start, &location.path)?;
+        safetensors::Contents::read(&file, file_len)?.entry(name)?
     };
     Ok((file, entry))
+}
+
+/// The extension has the last word, so that a damaged file is called damaged.
+fn check_may_be_safetensors(start: &[u8], path: &Path) -> Result<(), Problem> {
+    let named_so = Format::of(path) == Some(Format::Safetensors);
+    let too_short_to_tell = start.len() <= safetensors::LENGTH_BYTES;
+    match foreign::describe(start) {
+        _ if safetensors::starts_like_one(start) || (named_so && too_short_to_tell) => Ok(()),
+        Some(description) => Err(Problem::Foreign(description)),
+        None if named_so => Ok(()),
+        None => Err(Problem::Foreign(
+            "this is neither a .npy nor a .safetensors file",
+        )),
+    }
 }
 
 /// Looks before opening, since opening a pipe would wait for a writer.

@@ -10,7 +10,7 @@ use super::entry::{Entry, check_file_len, read_header_text};
 use super::error::{Problem, excerpt};
 use super::scalar::ScalarType;
 
-const LENGTH_BYTES: usize = 8;
+pub const LENGTH_BYTES: usize = 8;
 
 /// Room for over 100,000 tensors.
 const MAX_HEADER_BYTES: u64 = 16 << 20;

@@ -213,7 +213,7 @@ fn what_is_not_one_tensor_is_named() {
     let two = safetensors(Dtype::F32, &[("norm.weight", &[8], &X), ("a", &[8], &X)]);
     let lfs = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
     let records = "{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (8,), }";
-    let cases: [(&str, &[u8], &[&str]); 19] = [
+    let cases: [(&str, &[u8], &[&str]); 21] = [
         (
             "a.safetensors",
             &two,
@@ -248,6 +248,16 @@ fn what_is_not_one_tensor_is_named() {
             &["2 bytes longer"],
         ),
         ("a.npy:x", &clean, &["no name"]),
+        (
+            "a.npy",
+            b"cnumpy._core.multiarray\n_reconstruct\n",
+            &["pickle"],
+        ),
+        (
+            "a.safetensors",
+            b"\x02\0\0\0\0\0\0\0\0\0",
+            &["header is damaged"],
+        ),
         ("a.npy", b"", &["empty"]),
         ("a.npy", b"1.0,2.0\n3.0,4.0\n", &["text"]),
         ("a.npy", &npy("<c8", "(4,)", &X), &["complex"]),

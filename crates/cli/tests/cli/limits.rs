@@ -51,7 +51,7 @@ fn a_header_past_a_limit_is_refused_quickly() {
         b"\x93NUMPY\x02\x00\xff\xff\xff\xff",
         5 * GIB,
     );
-    refuses("long.npy", "limit of 131072");
+    refuses("long.npy", "limit of 1048576");
     sparse(
         &folder,
         "long.safetensors",

@@ -67,7 +67,7 @@ fn a_bad_index_is_named_and_nothing_is_written() {
 fn no_rows_give_no_rows_and_no_launch() {
     let folder = Folder::new();
     folder.write("none.npy", npy::<f32>("<f4", "(0, 4)", &[]));
-    folder.write("i.npy", npy::<i64>("<i8", "(0,)", &[]));
+    folder.write("i.npy", npy::<f64>("<f8", "(0,)", &[]));
     for op in [
         "layer-norm --x none.npy",
         "token-reorder --x x.npy --indices i.npy",

@@ -7,9 +7,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ascend_aot::{Bundle, Grid, Kernel};
+use ascend_aot::{Grid, Kernel};
 use clap::Args;
 
+use crate::bundle_file;
 use crate::session::{Session, SessionArgs};
 use crate::tensor_file::{Outputs, Slot};
 use crate::usage::BadUsage;
@@ -66,7 +67,8 @@ impl Launch {
             .iter()
             .map(|text| split(text))
             .collect::<Result<Vec<_>, _>>()?;
-        let kernel = Bundle::open(&self.bundle)?.kernel(&self.function, &self.select.join(","))?;
+        let kernel =
+            bundle_file::open(&self.bundle)?.kernel(&self.function, &self.select.join(","))?;
         let values = in_signature_order(&kernel, &assignments)?;
         let mut outputs = Outputs::default();
         let saves = self.saves(&kernel, &mut outputs)?;
