@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 use crate::kernel::Memory;
 use crate::tensor::{Region, Tensor, TensorRef};
 
+/// CANN 8.5 requires this of both addresses of an asynchronous copy, and does not check it.
+const ASYNC_ALIGNMENT: u64 = 64;
+
 impl Stream {
     /// Allocates a tensor and enqueues filling it with zeros.
     ///
@@ -105,6 +108,9 @@ impl Stream {
 
     /// Enqueues a copy between two tensors of one shape. Rows with gaps are copied one by one.
     ///
+    /// CANN enqueues only copies that start at multiples of 64 bytes, as whole tensors do. For any
+    /// other view this waits for the stream and copies at once.
+    ///
     /// # Errors
     ///
     /// If the shapes differ, or a tensor belongs to another stream.
@@ -179,15 +185,31 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// Enqueues a copy, or makes it in stream order if the runtime cannot enqueue it.
+    ///
     /// # Safety
     ///
     /// Both regions are held and alike in rows and columns, and host memory is pinned.
     pub(super) unsafe fn copy_later(
-        &self,
+        &mut self,
         from: &Region,
         to: &Region,
         kind: aclrtMemcpyKind,
     ) -> Result<()> {
+        if from
+            .runs_to(to)
+            .any(|(from, to, _)| !(from | to).is_multiple_of(ASYNC_ALIGNMENT))
+        {
+            if !self.state.may_wait() {
+                return Err(Error::unsupported(
+                    "during a capture a copy, and each row of one with gaps, must start at a multiple of 64 bytes",
+                    "copy whole tensors, or views at such offsets",
+                ));
+            }
+            self.synchronize()?;
+            // SAFETY: the caller still borrows both, and the only stream that may use them is idle.
+            return unsafe { self.copy_now(from, to, kind) };
+        }
         for (from, to, size) in from.runs_to(to) {
             let (from, to) = (from as *const _, to as *mut _);
             // SAFETY: the caller's duty.

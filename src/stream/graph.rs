@@ -191,7 +191,7 @@ impl Capture<'_> {
     ///
     /// # Errors
     ///
-    /// The same.
+    /// The same, and if a view is not aligned, since a capture cannot wait.
     pub fn copy<T: Element>(&self, from: &TensorRef<T>, to: &mut TensorRef<T>) -> Result<()> {
         self.stream.copy(from, to)
     }

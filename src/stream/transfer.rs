@@ -48,7 +48,8 @@ enum End {
 }
 
 impl Stream {
-    /// Enqueues a copy of `buffer` into `to`, and returns at once.
+    /// Enqueues a copy of `buffer` into `to`, and returns at once. A view that is not aligned as
+    /// [`copy`](Self::copy) describes makes it wait instead.
     ///
     /// # Errors
     ///
@@ -69,7 +70,8 @@ impl Stream {
         Ok(Transfer { buffer, end })
     }
 
-    /// Enqueues a copy of `from` into `buffer`, and returns at once.
+    /// Enqueues a copy of `from` into `buffer`, and returns at once. A view that is not aligned as
+    /// [`copy`](Self::copy) describes makes it wait instead.
     ///
     /// # Errors
     ///

@@ -11,21 +11,44 @@ use crate::common::*;
 #[test]
 fn pinned_copies_return_while_the_stream_is_held() {
     emulated(|emulator, stream| {
-        let mut x = stream.zeros::<i32>(&[2, 3]).unwrap();
-        let mut buffer = stream.device().pinned(4).unwrap();
-        buffer.copy_from_slice(&[1, 2, 3, 4]);
+        let mut x = stream.zeros::<i32>(&[2, 32]).unwrap();
+        let mut buffer = stream.device().pinned(32).unwrap();
+        buffer[..16].fill(1);
+        buffer[16..].fill(2);
 
         let hold = emulator.hold_all_streams();
         let upload = stream
-            .upload_async(buffer, &mut x.slice_columns_mut(1..).unwrap())
+            .upload_async(buffer, &mut x.slice_columns_mut(16..).unwrap())
             .unwrap();
         let download = stream
-            .download_async(&x, stream.device().pinned(6).unwrap())
+            .download_async(&x, stream.device().pinned(64).unwrap())
             .unwrap();
         drop((x, hold));
 
         upload.wait().unwrap().fill(-1);
-        assert_eq!(*download.wait().unwrap(), [0, 1, 2, 0, 3, 4]);
+        assert_eq!(
+            *download.wait().unwrap(),
+            *[[0; 16], [1; 16], [0; 16], [2; 16]].as_flattened()
+        );
+    });
+}
+
+#[test]
+fn an_unaligned_copy_is_never_enqueued_but_keeps_its_order() {
+    emulated(|emulator, stream| {
+        let (mut x, mut y) = (stream.empty(&[4]).unwrap(), stream.zeros(&[3]).unwrap());
+        count_to(stream, &mut x, 4).unwrap();
+        let tail = x.slice_columns(1..).unwrap();
+        emulator.record_calls();
+        stream.copy(&tail, &mut y).unwrap();
+        let download = stream.download_async(&tail, stream.device().pinned(3).unwrap());
+        assert_eq!(*download.unwrap().wait().unwrap(), [1, 2, 3]);
+        assert_eq!(stream.download_vec(&y).unwrap(), [1, 2, 3]);
+        assert_refused(
+            stream.capture(|capture| capture.copy(&tail, &mut y)),
+            "64 bytes",
+        );
+        assert!(!emulator.take_calls().contains(&"aclrtMemcpyAsync"));
     });
 }
 

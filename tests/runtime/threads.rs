@@ -3,7 +3,7 @@
 use std::thread;
 
 use ascend_aot::ops::{LayerNorm, Matmul, Reorder};
-use ascend_aot::{Device, Element, Stream, Tensor, f16};
+use ascend_aot::{Device, Result, Stream};
 use ascend_aot_emulator::{Cann, Emulator};
 
 use crate::common::*;
@@ -68,61 +68,40 @@ fn opening_and_closing_beside_a_host_leaves_it_working() {
     assert_released(&emulator);
 }
 
-/// Keeps every result of a thread, so that all are checked although it never waits.
-struct Results<T> {
-    rows: Tensor<T>,
-}
-
-impl<T: Element> Results<T> {
-    fn new(stream: &Stream, rounds: usize, columns: usize) -> Self {
-        Self {
-            rows: stream.zeros(&[rounds, columns]).unwrap(),
-        }
-    }
-
-    fn keep(&mut self, stream: &Stream, round: usize, result: Tensor<T>) {
-        let mut row = self.rows.slice_rows_mut(round..=round).unwrap();
-        stream
-            .copy(&result.reshaped(row.shape()).unwrap(), &mut row)
-            .unwrap();
-    }
-}
-
-/// Three ops a round, each on fresh tensors whose values tell the thread and the round.
-fn mixed_ops(stream: &Stream, id: usize, rounds: usize, waits: bool) {
+/// Three ops a round, each on a fresh tensor whose values tell the thread and the round. Every
+/// result gets rows of its own, so that all are checked although the thread need never wait.
+fn mixed_ops(stream: &Stream, id: usize, rounds: usize, waits: bool) -> Result<()> {
     let shift = |round: usize| ((id * 31 + round) % 256) as f32;
     let shifted =
         |values: &[f32], round| values.iter().map(|v| v + shift(round)).collect::<Vec<_>>();
-    let mut normalised = Results::<f32>::new(stream, rounds, 4);
-    let mut routed = Results::<f16>::new(stream, rounds, 6);
-    let mut products = Results::<f16>::new(stream, rounds, 4);
-    let row = stream.upload_slice(&ROW, &[1, 4]).unwrap();
-    let indices = stream.upload_slice(&[2, 1, 0], &[3]).unwrap();
+    let mut normalised = stream.zeros(&[rounds, 4])?;
+    let mut routed = stream.zeros(&[3 * rounds, 2])?;
+    let mut products = stream.zeros(&[2 * rounds, 2])?;
+    let row = stream.upload_slice(&ROW, &[1, 4])?;
+    let indices = stream.upload_slice(&[2, 1, 0], &[3])?;
     let (x, y) = (
         upload_halves(stream, &TOKENS, &[2, 3]),
         upload_halves(stream, &WEIGHTS, &[3, 2]),
     );
     for round in 0..rounds {
-        let bias = stream.upload_slice(&[shift(round); 4], &[4]).unwrap();
-        normalised.keep(
-            stream,
-            round,
-            LayerNorm::new().bias(&bias).run(stream, &row).unwrap(),
-        );
+        let rows = |each| each * round..each * (round + 1);
+        let bias = stream.upload_slice(&[shift(round); 4], &[4])?;
+        let mut out = normalised.slice_rows_mut(rows(1))?;
+        LayerNorm::new()
+            .bias(&bias)
+            .run_into(stream, &row, &mut out)?;
+
         let tokens = upload_halves(stream, &shifted(&TOKENS, round), &[3, 2]);
-        routed.keep(
-            stream,
-            round,
-            Reorder::on_device(&indices).run(stream, &tokens).unwrap(),
-        );
+        let mut out = routed.slice_rows_mut(rows(3))?;
+        Reorder::on_device(&indices).run_into(stream, &tokens, &mut out)?;
+
         let bias = upload_halves(stream, &shifted(&BIAS, round), &[2, 2]);
-        products.keep(
-            stream,
-            round,
-            Matmul::new().bias(&bias).run(stream, &x, &y).unwrap(),
-        );
+        let mut out = products.slice_rows_mut(rows(2))?;
+        Matmul::new()
+            .bias(&bias)
+            .run_into(stream, &x, &y, &mut out)?;
         if waits && round % 7 == 0 {
-            stream.synchronize().unwrap();
+            stream.synchronize()?;
         }
     }
     let each_round = |values: &[f32]| {
@@ -130,15 +109,16 @@ fn mixed_ops(stream: &Stream, id: usize, rounds: usize, waits: bool) {
             .flat_map(|round| shifted(values, round))
             .collect::<Vec<_>>()
     };
-    assert!(floats(stream, &routed.rows) == each_round(&[5.0, 6.0, 3.0, 4.0, 1.0, 2.0]));
-    assert!(floats(stream, &products.rows) == each_round(&PRODUCT));
-    for (round, row) in floats(stream, &normalised.rows).chunks(4).enumerate() {
+    assert!(floats(stream, &routed) == each_round(&[5.0, 6.0, 3.0, 4.0, 1.0, 2.0]));
+    assert!(floats(stream, &products) == each_round(&PRODUCT));
+    for (round, row) in floats(stream, &normalised).chunks(4).enumerate() {
         assert_normalised(
             &row.iter()
                 .map(|value| value - shift(round))
                 .collect::<Vec<_>>(),
         );
     }
+    Ok(())
 }
 
 /// Runs `ops` on 8 threads and 2 devices, and gives the peak of device memory in bytes.
@@ -148,9 +128,8 @@ fn stress(ops: usize, waits: bool) -> u64 {
     thread::scope(|scope| {
         for id in 0..8 {
             let device = &devices[id % 2];
-            scope.spawn(move || {
-                mixed_ops(&device.stream().unwrap(), id, ops.div_ceil(8 * 3), waits)
-            });
+            let rounds = ops.div_ceil(8 * 3);
+            scope.spawn(move || mixed_ops(&device.stream().unwrap(), id, rounds, waits).unwrap());
         }
     });
     devices
