@@ -47,8 +47,8 @@ impl Cost {
 pub fn transfer(transfer: &Transfer<'_>) -> Cost {
     // A lone transfer takes `head + bytes / rate`. Of the head, only `start_up` holds up the pipe.
     let (start_up, head, rate) = match transfer.kind {
-        TransferKind::GmToUb => (50, 192, 64),
-        TransferKind::UbToGm | TransferKind::UbToGmAtomic => (40, 121, 64),
+        TransferKind::GmToUb => (50, 280, 64),
+        TransferKind::UbToGm | TransferKind::UbToGmAtomic => (40, 190, 64),
         TransferKind::GmToL1 => (50, 187, 171),
         TransferKind::GmToL1Fractal => (50, 770, 178),
         TransferKind::L0cToGm | TransferKind::L0cToGmAtomic => (30, 55, 182),

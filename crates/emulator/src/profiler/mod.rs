@@ -15,6 +15,8 @@ mod recorder;
 mod runs;
 mod step;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod trace;
 

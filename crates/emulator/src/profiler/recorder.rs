@@ -9,7 +9,7 @@ use super::runs::Runs;
 use super::step::{Action, Channel, Recording, Step, Steps, Traffic};
 
 /// How many steps of a block are kept. A whole wave of blocks is in memory at once.
-const KEPT_STEPS: usize = 1 << 19;
+pub const KEPT_STEPS: usize = 1 << 19;
 
 pub struct Recorder<'a> {
     /// The cores that run each block.

@@ -122,6 +122,9 @@ impl Trace {
             let (pid, tid) = slice.track.ids();
             // Viewers count in nanoseconds. Rounding both ends keeps neighbours from overlapping.
             let [start, end] = [slice.start_us, slice.end_us].map(|us| (us * 1e3).round());
+            if start == end {
+                continue;
+            }
             let (ts, dur, args) = (start / 1e3, (end - start) / 1e3, &*slice.label);
             next_event(out)?;
             serde_json::to_writer(
@@ -165,5 +168,44 @@ impl Track {
             Self::Blocks(core) => (process(core), "blocks"),
             Self::Pipe(core, pipe) => (process(core), PIPE_NAMES[pipe as usize]),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn slice(name: &str) -> Slice {
+        let label = Label {
+            name: name.into(),
+            source: Some(name.into()),
+            bytes: None,
+        }
+        .into();
+        Slice {
+            track: Track::Launches,
+            start_us: 0.0,
+            end_us: 1.0,
+            label,
+        }
+    }
+
+    #[test]
+    fn names_stay_text() {
+        let (name, mut trace, mut text) = ("\"}],\\\n核", Trace::default(), Vec::new());
+        trace.push(slice(name));
+        trace.write("chip", &mut text).unwrap();
+        let json: serde_json::Value = serde_json::from_slice(&text).unwrap();
+        assert_eq!(json["traceEvents"][2]["name"], name);
+        assert_eq!(json["traceEvents"][2]["args"]["source"], name);
+    }
+
+    #[test]
+    fn a_full_trace_takes_no_more_and_says_so() {
+        let (mut trace, slice) = (Trace::default(), slice("kernel"));
+        (0..SLICES).for_each(|_| trace.push(slice.clone()));
+        assert_eq!((trace.room(), trace.cut), (0, false));
+        trace.push(slice);
+        assert_eq!((trace.slices.len(), trace.cut), (SLICES, true));
     }
 }
