@@ -9,6 +9,10 @@ import triton.language as tl
 from ascend_extension import extension
 from rows import corner, own_rows, tile_at
 
+# A load that zeroes its padding must wait for the vector pipe, so it is faster to select zeros
+# afterwards. Compiler 1.0.0 needs a whole tile of them, and wider rows leave no room for it.
+WIDEST_SELECT = tl.constexpr(2048)
+
 
 @triton.jit
 def load_optional(
@@ -32,9 +36,9 @@ def store_optional(
 
 
 @triton.jit
-def ones_up_to(length: tl.tensor, COLS: tl.constexpr) -> tl.tensor:
+def lanes_below(length: tl.tensor, COLS: tl.constexpr) -> tl.tensor:
     # Compiler 1.0.0 turns an integer compare that feeds `where` into a scalar loop.
-    return tl.where(tl.arange(0, COLS).to(tl.float32) < length.to(tl.float32), 1.0, 0.0)
+    return tl.arange(0, COLS).to(tl.float32) < length.to(tl.float32)
 
 
 @triton.jit
@@ -62,14 +66,20 @@ def layer_norm_tiled(
     first, count = own_rows(M, share)
     weight = load_optional(Weight, has_weight, N, 1.0, COLS).to(tl.float32)[None, :]
     bias = load_optional(Bias, has_bias, N, 0.0, COLS).to(tl.float32)[None, :]
-    inside = ones_up_to(N, COLS)[None, :]
+    inside = lanes_below(N, COLS)[None, :]
 
     for done in range(0, count, ROWS):
         row = first + done
         mask = corner(count - done, N, ROWS, COLS)
-        x = tl.load(tile_at(X, row, x_stride, ROWS, COLS), mask=mask, other=0.0).to(tl.float32)
-        mean = tl.sum(x, axis=1) / N
-        centred = (x - mean[:, None]) * inside
+        x_tile = tile_at(X, row, x_stride, ROWS, COLS)
+        if COLS <= WIDEST_SELECT:
+            x = tl.where(inside, tl.load(x_tile, mask, care_padding=False).to(tl.float32), 0.0)
+            mean = tl.sum(x, axis=1) / N
+            centred = tl.where(inside, x - mean[:, None], 0.0)
+        else:
+            x = tl.load(x_tile, mask, other=0.0).to(tl.float32)
+            mean = tl.sum(x, axis=1) / N
+            centred = (x - mean[:, None]) * tl.where(inside, 1.0, 0.0)
         rstd = 1.0 / tl.sqrt(tl.sum(centred * centred, axis=1) / N + eps)
         y = centred * rstd[:, None] * weight + bias
         tl.store(tile_at(Y, row, y_stride, ROWS, COLS), y, mask=mask)
@@ -109,19 +119,22 @@ def layer_norm_sliced(
     bias = load_optional(Bias, has_bias, N, 0.0, COLS)
     cols = tl.arange(0, COLS)
     lanes = tl.arange(0, SLICE)
+    last = (N - 1) // SLICE * SLICE
+    inside_last = lanes_below(N - last, SLICE)
 
     for done in range(0, count):
         row = first + done
-        x = tl.load(X + row * x_stride + cols, mask=cols < N, other=0.0)
+        x = tl.load(X + row * x_stride + cols, cols < N, care_padding=False)
 
-        sums = tl.zeros([SLICE], tl.float32)
-        for start in range(0, N, SLICE):
+        sums = tl.where(inside_last, slice_as_f32(x, last, SLICE), 0.0)
+        for start in range(0, last, SLICE):
             sums += slice_as_f32(x, start, SLICE)
         mean = tl.sum(sums[None, :], axis=1) / N
 
-        squares = tl.zeros([SLICE], tl.float32)
-        for start in range(0, N, SLICE):
-            centred = (slice_as_f32(x, start, SLICE) - mean) * ones_up_to(N - start, SLICE)
+        centred = tl.where(inside_last, slice_as_f32(x, last, SLICE) - mean, 0.0)
+        squares = centred * centred
+        for start in range(0, last, SLICE):
+            centred = slice_as_f32(x, start, SLICE) - mean
             squares += centred * centred
         rstd = 1.0 / tl.sqrt(tl.sum(squares[None, :], axis=1) / N + eps)
 
@@ -169,7 +182,7 @@ def layer_norm_streamed(
             x_tile = tile_at(X + start, row, x_stride, ROWS, COLS)
             x = tl.load(x_tile, mask=mask, other=0.0).to(tl.float32)
             chunk_mean = tl.sum(x, axis=1) / width
-            centred = (x - chunk_mean[:, None]) * ones_up_to(width, COLS)[None, :]
+            centred = tl.where(lanes_below(width, COLS)[None, :], x - chunk_mean[:, None], 0.0)
             shift = chunk_mean - mean
             step = shift * width / (start + width)
             mean += step
@@ -181,7 +194,7 @@ def layer_norm_streamed(
             weight = load_optional(Weight + start, has_weight, N - start, 1.0, COLS).to(tl.float32)
             bias = load_optional(Bias + start, has_bias, N - start, 0.0, COLS).to(tl.float32)
             x_tile = tile_at(X + start, row, x_stride, ROWS, COLS)
-            x = tl.load(x_tile, mask=mask).to(tl.float32)
+            x = tl.load(x_tile, mask, care_padding=False).to(tl.float32)
             y = (x - mean[:, None]) * rstd[:, None] * weight[None, :] + bias[None, :]
             tl.store(tile_at(Y + start, row, y_stride, ROWS, COLS), y, mask=mask)
         store_optional(Mean + row, has_mean, mean, count - done, ROWS)

@@ -32,13 +32,13 @@ def accumulate(
 ) -> tl.tensor:
     DEPTH: tl.constexpr = DEPTH_BYTES * 8 // X.dtype.element_ty.primitive_bitwidth
     for k in range(0, K, DEPTH):
-        x_tile = tile_at(X + k, row.to(tl.int64), x_stride, ROWS, DEPTH)
+        x_tile = tile_at(X + k, row, x_stride, ROWS, DEPTH)
         x = tl.load(x_tile, mask=corner(M - row, K - k, ROWS, DEPTH), other=0.0)
         if TRANSPOSED:
-            y_tile = tile_at(Y + k, col.to(tl.int64), y_stride, COLS, DEPTH)
+            y_tile = tile_at(Y + k, col, y_stride, COLS, DEPTH)
             y = tl.trans(tl.load(y_tile, mask=corner(N - col, K - k, COLS, DEPTH), other=0.0))
         else:
-            y_tile = tile_at(Y + col, k.to(tl.int64), y_stride, DEPTH, COLS)
+            y_tile = tile_at(Y + col, k, y_stride, DEPTH, COLS)
             y = tl.load(y_tile, mask=corner(K - k, N - col, DEPTH, COLS), other=0.0)
         acc = tl.dot(x, y, acc)
     return acc
@@ -79,7 +79,7 @@ def matmul_row_bias(
         acc = accumulate(
             acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
         )
-        out_tile = tile_at(Out + col, row.to(tl.int64), out_stride, ROWS, COLS)
+        out_tile = tile_at(Out + col, row, out_stride, ROWS, COLS)
         tl.store(out_tile, acc, mask=corner(M - row, N - col, ROWS, COLS))
 
 
@@ -114,6 +114,6 @@ def matmul_full_bias(
             acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
         )
         mask = corner(M - row, N - col, ROWS, COLS)
-        bias = tl.load(tile_at(Bias + col, row.to(tl.int64), bias_stride, ROWS, COLS), mask=mask)
-        out_tile = tile_at(Out + col, row.to(tl.int64), out_stride, ROWS, COLS)
+        bias = tl.load(tile_at(Bias + col, row, bias_stride, ROWS, COLS), mask=mask)
+        out_tile = tile_at(Out + col, row, out_stride, ROWS, COLS)
         tl.store(out_tile, acc + bias.to(tl.float32), mask=mask)

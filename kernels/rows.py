@@ -15,7 +15,7 @@ def own_rows(rows: tl.tensor, share: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
 def tile_at(
     Base: tl.tensor, row: tl.tensor, stride: tl.tensor, ROWS: tl.constexpr, COLS: tl.constexpr
 ) -> tl.tensor:
-    """Pointers to the tile that starts at `row`."""
+    """Pointers to the tile that starts at `row`. An i64 `stride` keeps offsets from wrapping."""
     return Base + row * stride + tl.arange(0, ROWS)[:, None] * stride + tl.arange(0, COLS)[None, :]
 
 

@@ -120,7 +120,7 @@ fn a_handle_holds_the_kernel_of_every_shape() {
         Reorder::prepare(context).unwrap(),
     );
     let index = engine.at::<i64>(0, &[1]);
-    for columns in [100, 400, 1000, 4000, 8000, 9000] {
+    for columns in [100, 400, 1000, 2000, 4000, 8000, 9000] {
         let mut x = stream
             .upload_slice(&[0., 2.].repeat(columns / 2), &[1, columns])
             .unwrap();

@@ -82,7 +82,7 @@ fn reorder_reads_a_dense_row_at_element_2_to_the_31() {
 #[test]
 fn layer_norm_reads_and_writes_rows_2_to_the_30_apart() {
     let stream = stream();
-    for columns in [8, 400, 1000, 4000, 8000, 9000] {
+    for columns in [8, 400, 1000, 2000, 4000, 8000, 9000] {
         let (x, mut out) = (
             spread(&stream, &[0., 2.], columns),
             spread(&stream, &[f32::NAN], columns),

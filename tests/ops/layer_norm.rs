@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 /// A transfer block, a vector, each tile's width, and multiples of the slice and the chunk.
-const COLUMN_EDGES: [usize; 11] = [8, 16, 64, 128, 512, 1024, 2048, 4096, 6144, 8192, 9216];
+const COLUMN_EDGES: [usize; 11] = [8, 16, 64, 128, 512, 1024, 2048, 4096, 6144, 8192, 12_288];
 
 /// `y`, `mean` and `rstd`, with no weight or bias.
 fn normalise<T: Float>(
@@ -84,7 +84,16 @@ fn matches_the_reference_with_any_operands_strides_and_eps() {
 fn programs_that_take_several_tiles_work_in_place() {
     let stream = stream();
     let cores = stream.cores().vector as usize;
-    for (tile_rows, columns) in [(64, 5), (16, 129), (8, 513), (2, 1025), (1, 4097)] {
+    for (tile_rows, columns) in [
+        (64, 5),
+        (16, 129),
+        (8, 513),
+        (4, 1025),
+        (2, 2049),
+        (1, 4097),
+        (1, 8193),
+        (3, 8193),
+    ] {
         let case = LayerNormCase::new(2 * cores * tile_rows + 1, columns);
         check_layer_norm::<f16>(
             &stream,
@@ -151,7 +160,7 @@ fn a_large_mean_does_not_cancel_the_variance() {
     assert_rounds_to(&mean, &[40_001.5]);
     assert_rounds_to(&rstd, &[0.894_424]);
 
-    for columns in [100, 400, 1000, 4000, 8000, 20_000] {
+    for columns in [100, 400, 1000, 2000, 4000, 8000, 20_000] {
         check_layer_norm::<f32>(
             &stream,
             LayerNormCase {

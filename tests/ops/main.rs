@@ -19,3 +19,5 @@ mod engine;
 mod large;
 #[cfg(feature = "emulator")]
 mod refusals;
+#[cfg(feature = "emulator")]
+mod targets;

@@ -28,8 +28,10 @@ fn run_every_variant<T: Float>(stream: &Stream, planned: &mut BTreeSet<String>) 
         baseline: true,
         ..LayerNormCase::new(3, 1500)
     };
-    let general = [100, 400, 1000, 3000, 5000, 9000].map(|columns| LayerNormCase::new(7, columns));
-    for case in general.into_iter().chain([baseline]) {
+    let general =
+        [100, 400, 1000, 2000, 3000, 5000, 9000].map(|columns| LayerNormCase::new(7, columns));
+    let many_long_rows = LayerNormCase::new(4 * stream.cores().vector as usize + 1, 8193);
+    for case in general.into_iter().chain([many_long_rows, baseline]) {
         check_layer_norm::<T>(stream, case);
         note(&case.shape::<T>());
     }

@@ -9,6 +9,10 @@ use crate::kernels::{
 use crate::ops::plan::{Plan, RowSplit, Sealed, Shape, check_baseline_size, length};
 use crate::{Cores, Float, Kernel, Result};
 
+/// Up to here, streaming one row at a time beats sharing the weights among several, which would
+/// leave cores idle. From `scripts/sweep`.
+const FEW_ROWS_PER_CORE: usize = 4;
+
 /// The sizes of a [`LayerNorm`](super::LayerNorm) call on elements of type `T`. See [`Shape`].
 #[derive(Clone, Copy, Debug)]
 pub struct LayerNormShape<T> {
@@ -72,7 +76,8 @@ impl<T: Float> LayerNormShape<T> {
         {
             (Form::Sliced(kernel), split(1))
         } else {
-            let kernel = streamed::Kernel::new()?;
+            let few_rows = rows <= FEW_ROWS_PER_CORE * cores.vector as usize;
+            let kernel = streamed::Kernel::select(|c| (c.rows == 1) == few_rows)?;
             (Form::Streamed(kernel), split(kernel.constants().rows))
         };
         Ok(Launch { form, split, m, n })

@@ -1,0 +1,211 @@
+//! The kernels' performance targets on the emulated 910B4, from counts and the profiler's model.
+//!
+//! Both are deterministic. `scripts/test-large` runs the full sizes under each compiler release,
+//! and prints the figures.
+
+use ascend_aot::ops::{Indices, LayerNorm, Matmul, Reorder};
+use ascend_aot::profile::LaunchProfile;
+use ascend_aot::{Float, Stream, bf16, f16};
+
+use crate::support::emulator;
+
+fn stream() -> Stream {
+    emulator()
+        .soc("Ascend910B4")
+        .profile(true)
+        .open()
+        .unwrap()
+        .stream()
+        .unwrap()
+}
+
+/// The profile of the one launch that made `result`.
+fn profile<R>(stream: &Stream, result: ascend_aot::Result<R>) -> LaunchProfile {
+    result.unwrap();
+    stream.synchronize().unwrap();
+    let [launch] = stream
+        .device()
+        .take_profile()
+        .unwrap()
+        .per_launch
+        .try_into()
+        .unwrap();
+    launch
+}
+
+/// Bytes moved over those of the operands, which we count here, not from what the kernel touched.
+fn traffic(launch: &LaunchProfile, operand_bytes: usize) -> f64 {
+    (launch.counts.gm_bytes_read + launch.counts.gm_bytes_written) as f64 / operand_bytes as f64
+}
+
+fn report(work: &str, launch: &LaunchProfile, traffic: f64, baseline_us: Option<f64>) {
+    let estimate = &launch.estimate;
+    println!(
+        "{work:<46} traffic {traffic:.3}x, {:>5} scalar accesses; estimated {:>6.1} us, {:.2}x the floor{}",
+        launch.counts.scalar_accesses,
+        estimate.estimated_us,
+        estimate.time_over_floor(),
+        match (baseline_us, launch.counts.cube_cores) {
+            (Some(us), _) => format!(
+                ", {:.2}x as fast as the baseline",
+                us / estimate.estimated_us
+            ),
+            (None, 0) => String::new(),
+            (None, cubes) => format!(
+                ", {cubes} cubes {:.1}% busy",
+                100.0 * estimate.cube_utilization()
+            ),
+        }
+    );
+}
+
+fn check_layer_norm<T: Float>(rows: usize, columns: usize) {
+    let stream = stream();
+    let [x, weight, bias] = [&[rows, columns][..], &[columns], &[columns]]
+        .map(|shape| stream.zeros::<T>(shape).unwrap());
+    let [tuned, baseline] = [false, true].map(|baseline| {
+        let op = LayerNorm::new()
+            .weight(&weight)
+            .bias(&bias)
+            .baseline(baseline);
+        profile(&stream, op.run(&stream, &x))
+    });
+    let traffic = traffic(&tuned, (2 * rows + 2) * columns * size_of::<T>());
+    let baseline_us = baseline.estimate.estimated_us;
+    report(
+        &format!("LayerNorm {} {rows}x{columns}", T::DTYPE),
+        &tuned,
+        traffic,
+        Some(baseline_us),
+    );
+
+    assert!(traffic <= if columns <= 8192 { 1.05 } else { 1.7 });
+    let speedup = if columns <= 4096 { 2.0 } else { 1.0 };
+    assert!(tuned.estimate.estimated_us * speedup < baseline_us);
+    if columns <= 4096 {
+        assert_eq!(tuned.counts.scalar_accesses, 0);
+    }
+}
+
+fn check_reorder<T: Float>(rows: usize, columns: usize) {
+    let stream = stream();
+    let x = stream.zeros::<T>(&[rows, columns]).unwrap();
+    let scattered: Vec<usize> = (0..rows).map(|row| row * 7919 % rows).collect();
+    let indices = Indices::new(&stream, &scattered, rows).unwrap();
+    let run = |baseline| {
+        profile(
+            &stream,
+            Reorder::new(&indices).baseline(baseline).run(&stream, &x),
+        )
+    };
+    let tuned = run(false);
+    let baseline_us = [128, 1024]
+        .contains(&columns)
+        .then(|| run(true).estimate.estimated_us);
+    let traffic = traffic(
+        &tuned,
+        rows * (2 * columns * size_of::<T>() + size_of::<i32>()),
+    );
+    report(
+        &format!("reorder {} {rows}x{columns}", T::DTYPE),
+        &tuned,
+        traffic,
+        baseline_us,
+    );
+
+    assert!(traffic <= 1.01);
+    assert!(columns < 1000 || tuned.estimate.time_over_floor() <= 1.5);
+    assert!(baseline_us.is_none_or(|us| tuned.estimate.estimated_us <= us));
+}
+
+/// Reports and checks `[m, k] x [k, n]` in both layouts, with no bias and with a row of it.
+fn check_matmul<T: Float>([m, n, k]: [usize; 3], check: impl Fn(&LaunchProfile)) {
+    let stream = stream();
+    let (x, bias) = (
+        stream.zeros::<T>(&[m, k]).unwrap(),
+        stream.zeros(&[n]).unwrap(),
+    );
+    for (transposed, layout) in [(false, "[K,N]"), (true, "[N,K]")] {
+        let y = stream
+            .zeros(&if transposed { [n, k] } else { [k, n] })
+            .unwrap();
+        let plain = Matmul::new().transpose_y(transposed);
+        for (op, bias_len, bias) in [(plain, 0, "no bias"), (plain.bias(&bias), n, "bias")] {
+            let launch = profile(&stream, op.run(&stream, &x, &y));
+            let traffic = traffic(&launch, (m * k + k * n + m * n + bias_len) * size_of::<T>());
+            report(
+                &format!("matmul {} {m}x{n}x{k} {layout} {bias}", T::DTYPE),
+                &launch,
+                traffic,
+                None,
+            );
+            assert_eq!(launch.counts.workspace_bytes, 0);
+            assert_eq!(launch.counts.vector_cores, 0);
+            check(&launch);
+        }
+    }
+}
+
+fn check_thin_matmul<T: Float>(m: usize, k: usize) {
+    check_matmul::<T>([m, 4096, k], |launch| {
+        let weights = launch
+            .arguments
+            .iter()
+            .find(|argument| argument.position == Some(1))
+            .unwrap();
+        assert_eq!(weights.bytes_read, (4096 * k * size_of::<T>()) as u64);
+        assert!(launch.counts.cube_cores >= 16);
+        assert!(launch.estimate.time_over_floor() <= 1.5);
+    });
+}
+
+#[test]
+fn hold_on_a_sample() {
+    for columns in [128, 768, 1000] {
+        check_layer_norm::<f16>(4096, columns);
+    }
+    for columns in [4096, 5120] {
+        check_layer_norm::<f16>(1000, columns);
+    }
+    check_layer_norm::<f16>(240, 32_769);
+    for columns in [128, 1000] {
+        check_reorder::<f16>(16_384, columns);
+    }
+    check_thin_matmul::<f16>(16, 2048);
+    check_matmul::<f16>([256, 512, 512], |launch| {
+        assert_eq!(launch.counts.cube_cores, 4)
+    });
+}
+
+#[test]
+#[ignore = "slow: run scripts/test-large"]
+fn hold_for_layer_norm() {
+    for columns in [128, 768, 1000, 4096, 5120, 7168, 8192, 32_769] {
+        for_each_float!(check_layer_norm(4096, columns));
+    }
+}
+
+#[test]
+#[ignore = "slow: run scripts/test-large"]
+fn hold_for_reorder() {
+    for columns in [128, 1000, 1024, 7168] {
+        for_each_float!(check_reorder(16_384, columns));
+    }
+}
+
+#[test]
+#[ignore = "slow: run scripts/test-large"]
+fn hold_for_thin_matmul() {
+    for m in [1, 16] {
+        for_each_float!(check_thin_matmul(m, 4096));
+    }
+}
+
+#[test]
+#[ignore = "slow: run scripts/test-large"]
+fn hold_for_square_matmul() {
+    let cubes_stay_busy =
+        |launch: &LaunchProfile| assert!(launch.estimate.cube_utilization() >= 0.8);
+    check_matmul::<f16>([4096; 3], cubes_stay_busy);
+    check_matmul::<bf16>([4096; 3], cubes_stay_busy);
+}
