@@ -24,3 +24,19 @@ kernels_afresh() {
 bundle_folders() {
     git ls-files 'kernels.bundle' '*/kernels.bundle' | xargs -n 1 dirname
 }
+
+# The releases of bishengir-compile that every shipped variant must work under.
+# shellcheck disable=SC2034
+releases=(1.0.0 1.1.0 1.2.0)
+
+# compiler RELEASE: prints the path of that release's bishengir-compile, and installs it if needed.
+compiler() {
+    local toolchain prefix
+    toolchain=$(kernels install)
+    if grep -qx "ascendnpu-ir==$1" "$toolchain/installed.txt"; then
+        prefix=$toolchain/ascend-aot-venv
+    else
+        prefix=$(pip_prefix "ascendnpu-ir-$1" --no-deps "ascendnpu-ir==$1")
+    fi
+    echo "$prefix"/lib/python*/site-packages/ascendnpuir/bin/bishengir-compile
+}
