@@ -1,0 +1,5 @@
+//! What the fuzz targets share with the program that writes their first inputs.
+
+pub mod container;
+pub mod device;
+pub mod mutate;
