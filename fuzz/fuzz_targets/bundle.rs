@@ -2,9 +2,9 @@
 #![no_main]
 
 use ascend_aot_bundle::Bundle;
-use ascend_aot_fuzz::container;
+use ascend_aot_fuzz::{container, seeds};
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: seeds::small_bundles("bundle"), |data: &[u8]| {
     for file in [data.to_vec(), container::seal(data)] {
         let Ok(bundle) = Bundle::from_bytes(file) else {
             continue;

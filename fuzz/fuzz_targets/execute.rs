@@ -3,7 +3,7 @@
 
 use ascend_aot_emulator::machine::Program;
 use ascend_aot_fuzz::device::{self, MOST_PARAMETERS};
-use ascend_aot_fuzz::mutate;
+use ascend_aot_fuzz::{mutate, seeds};
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 fn split(data: &[u8]) -> Option<(&[u8], &str)> {
@@ -11,7 +11,7 @@ fn split(data: &[u8]) -> Option<(&[u8], &str)> {
     Some((choices, str::from_utf8(text).ok()?))
 }
 
-fuzz_target!(|data: &[u8]| -> Corpus {
+fuzz_target!(init: seeds::programs("execute", &[0; MOST_PARAMETERS]), |data: &[u8]| -> Corpus {
     let Some((choices, text)) = split(data) else {
         return Corpus::Reject;
     };

@@ -1,5 +1,6 @@
-//! What the fuzz targets share with the program that writes their first inputs.
+//! What the fuzz targets share.
 
 pub mod container;
 pub mod device;
 pub mod mutate;
+pub mod seeds;

@@ -63,14 +63,15 @@ class Bench:
     def spawn(self, command: Sequence[object], **variables: object) -> Finished:
         threads = dict.fromkeys(["RAYON_NUM_THREADS", "OMP_NUM_THREADS"], self.options.threads)
         environment = {k: str(v) for k, v in {**os.environ, **threads, **variables}.items()}
+        words = [str(part) for part in command]
         output, log = self.scratch / "output", self.scratch / "log"
         with output.open("w") as out, log.open("w") as err:
             start = time.perf_counter()
-            child = subprocess.Popen(map(str, command), env=environment, stdout=out, stderr=err)
+            child = subprocess.Popen(words, env=environment, stdout=out, stderr=err)
             _, child.returncode, usage = os.wait4(child.pid, 0)
             wall_ms = (time.perf_counter() - start) * 1e3
         if child.returncode:
-            sys.exit(f"{command} failed:\n{log.read_text()}")
+            sys.exit(f"{' '.join(words)} failed:\n{log.read_text()}")
         return Finished(output.read_text(), wall_ms, usage.ru_maxrss * 1024 / MB)
 
     def torch(self, action: str) -> Finished:

@@ -20,7 +20,8 @@ sys.path.insert(0, str(KERNELS))
 class Tensor:
     """As much of a PyTorch tensor as the interpreter uses."""
 
-    dtype = "float32"
+    dtype = np.dtype(np.float32)
+    device = "cpu"
 
     def __init__(self, values: Any) -> None:
         self.values = values
@@ -40,8 +41,6 @@ class Tensor:
     @property
     def data(self) -> "Tensor":
         return self
-
-    device = "cpu"
 
 
 def interpret(folder: Path) -> None:

@@ -1,6 +1,9 @@
 //! Flags between pipes and between cores, and locks between blocks.
 
-use ascend_aot_emulator::machine::{Awaited, Core, FaultKind, Flag, Pipe};
+use std::time::Duration;
+
+use ascend_aot_emulator::machine::{Awaited, Core, FaultKind, Flag, Pipe, Program};
+use rayon::prelude::*;
 
 use crate::builder::{Function, mixed};
 use crate::device::Device;
@@ -147,4 +150,19 @@ fn a_lock_that_is_not_released_or_not_cleared_is_a_deadlock() {
         stale,
         FaultKind::Deadlock(Awaited::Lock { turn: 0, value: 8 })
     );
+}
+
+#[test]
+fn a_launch_neither_needs_nor_runs_the_jobs_of_the_callers_pool() {
+    let mut f = Function::default();
+    f.repeat(5000, &[], |_, _| vec![]);
+    let program = Program::load(&f.on_vector_core()).unwrap();
+    // The lock stands for a stream that all of the pool's threads share.
+    let device = parking_lot::Mutex::new(Device::new().blocks(8));
+    (0..64).into_par_iter().with_max_len(1).for_each(|_| {
+        let device = device
+            .try_lock_for(Duration::from_secs(60))
+            .expect("no deadlock");
+        device.launch(&program, None).unwrap();
+    });
 }

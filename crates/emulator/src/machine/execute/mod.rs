@@ -4,6 +4,7 @@ mod interpreter;
 mod schedule;
 mod signals;
 mod taint;
+mod threads;
 mod worker;
 
 use super::fault::{Fault, FaultKind};
@@ -12,7 +13,7 @@ use super::memory::Memory;
 use super::observer::Observer;
 use super::program::Kernel;
 use schedule::Schedule;
-use worker::{Job, TURN};
+use worker::Job;
 
 /// A budget that stops an endless loop within seconds, and is many times what one core needs for
 /// its share of the largest tensors.
@@ -32,7 +33,7 @@ pub struct Launch<'a> {
 }
 
 impl Kernel {
-    /// Runs all blocks to their end, on as many threads as rayon's current pool has.
+    /// Runs all blocks to their end, on every core of the host, or on `RAYON_NUM_THREADS` threads.
     ///
     /// # Errors
     ///
@@ -68,24 +69,8 @@ impl Kernel {
         if observer.is_some() || blocks == 1 {
             worker::work(&job, observer, &mut |_| {});
         } else {
-            work_in_parallel(&job);
+            threads::work_in_parallel(&job);
         }
         job.schedule.into_outcome()
     }
-}
-
-/// The calling thread starts alone, since waking others takes longer than a small launch does.
-fn work_in_parallel(job: &Job<'_>) {
-    rayon::in_place_scope(|scope| {
-        let mut steps = 0;
-        worker::work(job, None, &mut |progress| {
-            let before = steps;
-            steps += progress;
-            if (before + 1..=steps).contains(&TURN) {
-                let helpers =
-                    (rayon::current_num_threads() - 1).min(job.schedule.unclaimed() as usize);
-                (0..helpers).for_each(|_| scope.spawn(|_| worker::work(job, None, &mut |_| {})));
-            }
-        });
-    });
 }

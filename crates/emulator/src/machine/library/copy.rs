@@ -55,7 +55,8 @@ pub(super) fn load_ub(
     };
     let padding = [before, after];
     for view in &padding {
-        check_view(view)?;
+        let len = check_view(view)?;
+        context.charge(len * view.element.bytes() as u64);
     }
 
     announce(

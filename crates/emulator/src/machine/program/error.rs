@@ -2,10 +2,10 @@
 
 use crate::machine::source::Location;
 
-/// The longest program text, in bytes. Real ones have 50 KB to 2 MB.
-pub const MAX_PROGRAM_BYTES: usize = 32 << 20;
-/// The most operations in a program, and the most values that they define or use.
-pub const MAX_PROGRAM_ITEMS: usize = 1 << 20;
+/// The longest program text, in bytes. Real ones have 10 KB to 2 MB.
+pub const MAX_PROGRAM_BYTES: usize = 16 << 20;
+/// The most operations, operands, results and attributes that a program can have in all.
+pub const MAX_PROGRAM_ITEMS: usize = 1 << 19;
 /// How deep regions (the module, functions, loops and branches) can nest.
 pub const MAX_NESTING: usize = 64;
 
