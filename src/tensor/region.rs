@@ -28,88 +28,78 @@ impl Region {
     /// Dense rows, with no address yet.
     #[inline]
     pub(crate) fn dense(shape: &[usize], element_size: usize) -> Result<Self> {
-        // Empty axes are left out, so that the product of any of the others fits too.
-        let bytes = shape
-            .iter()
-            .try_fold(element_size, |bytes, &axis| bytes.checked_mul(axis.max(1)));
-        if bytes.is_none_or(|bytes| bytes > isize::MAX as usize) {
-            return Err(Error::invalid(
-                "shape",
-                "small enough to address",
-                format_args!("{shape:?}"),
-            ));
-        }
-        let (&columns, leading) = shape.split_last().unwrap_or((&1, &[]));
-        let mut axes = [0; 4];
-        Ok(Self {
-            address: 0,
-            shape: if shape.len() <= axes.len() {
-                // Spares a call to `memcpy` on the engine layer's path.
-                (0..axes.len()).for_each(|i| axes[i] = shape.get(i).copied().unwrap_or(0));
-                SmallVec::from_buf_and_len(axes, shape.len())
-            } else {
-                shape.into()
-            },
-            rows: leading.iter().product(),
+        let [rows, columns] = as_matrix(shape, element_size)?;
+        Ok(Self::unowned(
+            0,
+            shape,
+            [rows, columns, columns],
+            element_size,
+        ))
+    }
+
+    #[inline(always)]
+    fn unowned(
+        address: u64,
+        shape: &[usize],
+        [rows, columns, row_stride]: [usize; 3],
+        element_size: usize,
+    ) -> Self {
+        let shape = match *shape {
+            [a] => SmallVec::from_buf_and_len([a, 0, 0, 0], 1),
+            [a, b] => SmallVec::from_buf_and_len([a, b, 0, 0], 2),
+            // The general way calls `memcpy`, which an engine's calls would notice.
+            _ => SmallVec::from_slice(shape),
+        };
+        Self {
+            address,
+            shape,
+            rows,
             columns,
-            row_stride: columns,
+            row_stride,
             element_size,
             block: None,
-        })
+        }
     }
 
     /// No elements, at the null address.
     #[inline]
     pub(crate) fn absent(element_size: usize) -> Self {
-        Self {
-            address: 0,
-            shape: SmallVec::from_buf_and_len([0; 4], 1),
-            rows: 1,
-            columns: 0,
-            row_stride: 0,
-            element_size,
-            block: None,
-        }
+        Self::unowned(0, &[0], [1, 0, 0], element_size)
     }
 
-    /// An engine's memory.
-    #[inline]
+    /// An engine's memory. Inlining builds the result in place, sparing each call its copies.
+    #[inline(always)]
     pub(crate) fn raw(
         address: u64,
         shape: &[usize],
         row_stride: usize,
         element_size: usize,
     ) -> Result<Self> {
-        let mut region = Self::dense(shape, element_size)?;
-        if region.len() == 0 {
-            return Ok(region);
+        let [rows, columns] = as_matrix(shape, element_size)?;
+        let is_empty = rows == 0 || columns == 0;
+        let address = if is_empty { 0 } else { address };
+        let row_stride = if is_empty || rows == 1 {
+            columns
+        } else {
+            row_stride
+        };
+        if !is_empty && (address == 0 || !address.is_multiple_of(element_size as u64)) {
+            return Err(misplaced(address, element_size));
         }
-        if address == 0 || !address.is_multiple_of(element_size as u64) {
-            let expected = format!("a device address that is a multiple of {element_size}");
-            return Err(Error::invalid("pointer", expected, format!("{address:#x}")));
-        }
-        if region.rows > 1 {
-            if row_stride < region.columns {
-                let expected = format!("at least the {} elements of a row", region.columns);
-                return Err(Error::invalid("row_stride", expected, row_stride));
-            }
-            region.row_stride = row_stride;
-        }
-        let span = (region.row_stride.checked_mul(region.rows))
+        let span = (row_stride.checked_mul(rows))
             .and_then(|elements| elements.checked_mul(element_size))
             .filter(|&bytes| bytes <= isize::MAX as usize);
-        if span
-            .and_then(|bytes| address.checked_add(bytes as u64))
-            .is_none()
+        if row_stride < columns
+            || span.is_none_or(|bytes| address.checked_add(bytes as u64).is_none())
         {
-            return Err(Error::invalid(
-                "row_stride",
-                "small enough to address",
-                row_stride,
-            ));
+            return Err(bad_stride(row_stride, columns));
         }
-        region.address = address;
-        Ok(region)
+        Ok(Self::unowned(
+            address,
+            shape,
+            [rows, columns, row_stride],
+            element_size,
+        ))
     }
 
     /// The same layout, at the start of `block`.
@@ -214,6 +204,16 @@ impl Region {
     /// strides differ; then their spans decide.
     #[inline]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let end = |region: &Self| {
+            region
+                .address
+                .saturating_add(region.rows as u64 * region.stride_bytes())
+        };
+        self.address < end(other) && other.address < end(self) && self.overlaps_nearby(other)
+    }
+
+    #[cold]
+    fn overlaps_nearby(&self, other: &Self) -> bool {
         if self.len() == 0 || other.len() == 0 {
             return false;
         }
@@ -256,6 +256,42 @@ impl Region {
             ..*self
         }
     }
+}
+
+/// The rows and columns of `shape`.
+#[inline(always)]
+fn as_matrix(shape: &[usize], element_size: usize) -> Result<[usize; 2]> {
+    let (&columns, leading) = shape.split_last().unwrap_or((&1, &[]));
+    // Empty axes are left out of the bytes, so that the product of any of the others fits too.
+    let (mut rows, mut bytes) = (1_usize, element_size.saturating_mul(columns.max(1)));
+    for &axis in leading {
+        rows = rows.wrapping_mul(axis);
+        bytes = bytes.saturating_mul(axis.max(1));
+    }
+    if bytes > isize::MAX as usize {
+        return Err(too_large(shape));
+    }
+    Ok([rows, columns])
+}
+
+#[cold]
+fn too_large(shape: &[usize]) -> Error {
+    Error::invalid("shape", "small enough to address", format!("{shape:?}"))
+}
+
+#[cold]
+fn misplaced(address: u64, element_size: usize) -> Error {
+    let expected = format!("a device address that is a multiple of {element_size}");
+    Error::invalid("pointer", expected, format!("{address:#x}"))
+}
+
+#[cold]
+fn bad_stride(row_stride: usize, columns: usize) -> Error {
+    if row_stride < columns {
+        let expected = format!("at least the {columns} elements of a row");
+        return Error::invalid("row_stride", expected, row_stride);
+    }
+    Error::invalid("row_stride", "small enough to address", row_stride)
 }
 
 fn resolve(name: &str, range: &impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
