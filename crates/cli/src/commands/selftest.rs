@@ -102,7 +102,7 @@ fn verify_all(device: &Device, cases: &[Case]) -> Result<Verdict> {
 /// Small shapes that end inside a tile, and together reach every variant.
 fn cases(cores: Cores, narrow_repeats: usize) -> Vec<Case> {
     let mut ops = vec![Op::SMALL_MATMUL];
-    for columns in [100, 200, 400, 700, 1000, 1500, 4000, 5000, 9000, 17000] {
+    for columns in [100, 200, 400, 700, 1000, 2000, 4000, 5000, 9000, 17000] {
         ops.push(Op::LayerNorm {
             rows: 7 + 10_000 / columns,
             columns,
@@ -151,8 +151,14 @@ fn cases(cores: Cores, narrow_repeats: usize) -> Vec<Case> {
     let tuned = ops
         .into_iter()
         .flat_map(|op| FloatType::ALL.map(|float_type| op.in_type(float_type)));
+    // Long rows get another kernel once every core has several.
+    let many_long_rows = Op::LayerNorm {
+        rows: 4 * cores.vector as usize + 1,
+        columns: 8200,
+    };
     tuned
         .flat_map(|case| [Some(case), case.on_baseline(cores)])
         .flatten()
+        .chain(FloatType::ALL.map(|float_type| many_long_rows.in_type(float_type)))
         .collect()
 }
