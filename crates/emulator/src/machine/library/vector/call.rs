@@ -24,13 +24,13 @@ pub enum Input {
 }
 
 impl Call<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn grid(&self, position: usize) -> Grid {
         Grid::new(self.operands.view(position))
     }
 
     /// The view or scalar at `position`, broadcast to `shape`.
-    #[inline]
+    #[inline(always)]
     pub fn input(&self, position: usize, shape: Shape) -> Result<Input, FaultKind> {
         Ok(match self.types[position] {
             Type::Scalar(_) => Input::Scalar(self.operands.bits(position)),

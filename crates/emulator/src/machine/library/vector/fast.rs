@@ -19,33 +19,34 @@ use super::simd::{self, Row, elements, widest};
 use crate::machine::library::vector_call::VectorMemory;
 use crate::machine::types::Element::{self, Bf16, F16, F32, I1, I32};
 
-/// A function from rows of inputs to a row of results, compiled for the host's widest SIMD.
-macro_rules! vectorised {
-    (|$a:ident| $result:expr) => {
-        |[row], target| {
-            widest(
-                #[inline(always)]
-                || {
-                    simd::map(
-                        row,
-                        target,
-                        #[inline(always)]
-                        |$a| $result,
-                    )
-                },
-            )
-        }
-    };
-    (|$a:ident, $b:ident| $result:expr) => {
-        |rows, target| {
-            widest(
-                #[inline(always)]
-                || simd::zip(rows, target, |$a, $b| $result),
-            )
-        }
+/// Evaluates an expression with the host's widest SIMD instructions.
+macro_rules! wide {
+    ($work:expr) => {
+        widest(
+            #[inline(always)]
+            || $work,
+        )
     };
 }
 
+/// Makes a [`RowFn`] of a function of elements.
+macro_rules! vectorised {
+    (|$a:ident| $result:expr) => {
+        |[row], target| {
+            wide!(simd::map(
+                row,
+                target,
+                #[inline(always)]
+                |$a| $result
+            ))
+        }
+    };
+    (|$a:ident, $b:ident| $result:expr) => {
+        |rows, target| wide!(simd::zip(rows, target, |$a, $b| $result))
+    };
+}
+
+/// Computes a row of results from rows of inputs.
 type RowFn<T, U, const N: usize> = fn([Row<'_, T>; N], &[Cell<U>]);
 
 pub fn run(call: &Call<'_>, memory: &mut VectorMemory<'_>) -> Option<()> {
@@ -58,7 +59,14 @@ pub fn run(call: &Call<'_>, memory: &mut VectorMemory<'_>) -> Option<()> {
         (Operation::Binary(op), I32) => element_wise(call, ub, integer_binary(op)?),
         (Operation::Unary(op), F32) => element_wise(call, ub, float_unary(op)?),
         (Operation::Cast { to }, from) => cast(call, ub, from, to),
-        (Operation::Compare(op), F32) => compare(call, ub, op),
+        (Operation::Compare(op), F32) => compare::<f32>(call, ub, op),
+        (Operation::Compare(op), I32) => compare::<i32>(call, ub, op),
+        (Operation::Unary(Unary::Not), I1) => {
+            mask_logic(call, ub, |[row], target| simd::map(row, target, |a| !a))
+        }
+        (Operation::Binary(Binary::And), I1) => mask_logic(call, ub, |rows, target| {
+            simd::zip(rows, target, |a, b| a & b)
+        }),
         (Operation::Select { mask: I1 }, F32 | I32) => select(call, ub),
         (Operation::Arange { rank: 1 }, I32) => arange(call, ub),
         (Operation::Copy, element) => match element.bits() {
@@ -85,10 +93,10 @@ fn float_binary(op: Binary) -> Option<RowFn<f32, f32, 2>> {
 /// Index arithmetic, and the bit tests that the compiler makes for NaN.
 fn integer_binary(op: Binary) -> Option<RowFn<i32, i32, 2>> {
     Some(match op {
-        Binary::Add => |rows, target| simd::zip(rows, target, i32::wrapping_add),
-        Binary::Multiply => |rows, target| simd::zip(rows, target, i32::wrapping_mul),
-        Binary::Maximum => |rows, target| simd::zip(rows, target, i32::max),
-        Binary::Minimum => |rows, target| simd::zip(rows, target, i32::min),
+        Binary::Add => vectorised!(|a, b| a.wrapping_add(b)),
+        Binary::Multiply => vectorised!(|a, b| a.wrapping_mul(b)),
+        Binary::Maximum => vectorised!(|a, b| a.max(b)),
+        Binary::Minimum => vectorised!(|a, b| a.min(b)),
         Binary::And => |rows, target| simd::zip(rows, target, |a, b| a & b),
         _ => return None,
     })
@@ -125,17 +133,16 @@ fn nearest_bf16(value: f32) -> bf16 {
     const QUIET: u32 = 1 << 22;
     let bits = value.to_bits();
     let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-    bf16::from_bits(
-        (if value.is_nan() {
-            bits | QUIET
-        } else {
-            rounded
-        } >> 16) as u16,
-    )
+    let result = if value.is_nan() {
+        bits | QUIET
+    } else {
+        rounded
+    };
+    bf16::from_bits((result >> 16) as u16)
 }
 
 /// Whether computing `target` in order never overwrites an element of `source` before its use.
-#[inline]
+#[inline(always)]
 fn can_stream(source: &Grid, target: &Grid) -> bool {
     let (read, written) = (source.span(), target.span());
     let apart = || read.end <= written.start || written.end <= read.start;
@@ -156,7 +163,7 @@ fn can_stream(source: &Grid, target: &Grid) -> bool {
 }
 
 /// Operands from `first` on, as inputs for `target`, if rows can be streamed from them to it.
-#[inline]
+#[inline(always)]
 fn streams<const N: usize>(call: &Call<'_>, first: usize, target: &Grid) -> Option<[Input; N]> {
     if target.is_empty() || (target.shape[LAST] > 1 && target.strides[LAST] != 1) {
         return None;
@@ -173,18 +180,27 @@ fn streams<const N: usize>(call: &Call<'_>, first: usize, target: &Grid) -> Opti
     Some(inputs)
 }
 
-/// The row of `input` that starts at `[plane, row, 0]`, and runs on to the end of UB.
-#[inline]
-fn row_of<'a, T: Pod>(input: &Input, ub: &'a [Cell<T>], plane: usize, row: usize) -> Row<'a, T> {
-    match input {
-        Input::Scalar(bits) => {
-            Row::Repeated(pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()]))
-        }
-        Input::Grid(grid) => match &ub[grid.row_start(plane, row) as usize..] {
-            cells if grid.strides[LAST] == 0 => Row::Repeated(cells[0].get()),
-            cells => Row::Elements(cells),
-        },
+/// The row of each input that starts at `[plane, row, 0]`, and runs on to the end of UB.
+#[inline(always)]
+fn rows_at<'a, T: Pod, const N: usize>(
+    inputs: &[Input; N],
+    ub: &'a [Cell<T>],
+    plane: usize,
+    row: usize,
+) -> [Row<'a, T>; N] {
+    let mut rows = [Row::Repeated(T::zeroed()); N];
+    for (slot, input) in rows.iter_mut().zip(inputs) {
+        *slot = match input {
+            Input::Scalar(bits) => {
+                Row::Repeated(pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()]))
+            }
+            Input::Grid(grid) => match &ub[grid.row_start(plane, row) as usize..] {
+                cells if grid.strides[LAST] == 0 => Row::Repeated(cells[0].get()),
+                cells => Row::Elements(cells),
+            },
+        };
     }
+    rows
 }
 
 /// Applies `op` to the rows of the first `N` operands and of the one that follows them.
@@ -212,9 +228,7 @@ fn element_wise<T: Pod, U: Pod, const N: usize>(
         for row in 0..rows {
             let start = target.row_start(plane, row) as usize;
             op(
-                inputs
-                    .each_ref()
-                    .map(|input| row_of(input, sources, plane, row)),
+                rows_at(&inputs, sources, plane, row),
                 &results[start..][..len],
             );
         }
@@ -228,23 +242,41 @@ fn mask_bytes<'a>(mask: &Grid, ub: &'a [Cell<u8>]) -> Option<&'a [Cell<u8>]> {
     is_plain.then(|| &ub[mask.origin as usize / 8..])
 }
 
-fn compare(call: &Call<'_>, ub: &[Cell<u8>], op: Comparison) -> Option<()> {
+fn compare<T: Pod + PartialOrd>(call: &Call<'_>, ub: &[Cell<u8>], op: Comparison) -> Option<()> {
     let target = call.grid(2);
     let (mask, len) = (mask_bytes(&target, ub)?, target.len());
     let inputs = streams(call, 0, &target)?;
-    let [a, b] = inputs
-        .each_ref()
-        .map(|input| row_of::<f32>(input, elements(ub), 0, 0));
-    let less = |rows| simd::compare(rows, mask, len, |a, b| a < b);
-    let less_or_equal = |rows| simd::compare(rows, mask, len, |a, b| a <= b);
+    let [a, b] = rows_at::<T, 2>(&inputs, elements(ub), 0, 0);
+    let less = |rows| wide!(simd::compare(rows, mask, len, |a: T, b| a < b));
+    let less_or_equal = |rows| wide!(simd::compare(rows, mask, len, |a: T, b| a <= b));
+    let equality = |wanted| wide!(simd::compare([a, b], mask, len, |a, b| (a == b) == wanted));
     match op {
-        Comparison::Equal => simd::compare([a, b], mask, len, |a, b| a == b),
-        Comparison::NotEqual => simd::compare([a, b], mask, len, |a, b| a != b),
+        Comparison::Equal => equality(true),
+        Comparison::NotEqual => equality(false),
         Comparison::Less => less([a, b]),
         Comparison::LessOrEqual => less_or_equal([a, b]),
         Comparison::Greater => less([b, a]),
         Comparison::GreaterOrEqual => less_or_equal([b, a]),
     }
+    Some(())
+}
+
+/// Applies `op` to masks of whole bytes.
+fn mask_logic<const N: usize>(
+    call: &Call<'_>,
+    ub: &[Cell<u8>],
+    op: RowFn<u8, u8, N>,
+) -> Option<()> {
+    let target = call.grid(N);
+    let results = mask_bytes(&target, ub).filter(|_| target.len().is_multiple_of(8))?;
+    let mut rows = [Row::Repeated(0); N];
+    for (row, input) in rows.iter_mut().zip(streams::<N>(call, 0, &target)?) {
+        let Input::Grid(mask) = input else {
+            return None;
+        };
+        *row = Row::Elements(mask_bytes(&mask, ub)?);
+    }
+    op(rows, &results[..target.len() / 8]);
     Some(())
 }
 
@@ -254,12 +286,9 @@ fn select(call: &Call<'_>, ub: &[Cell<u8>]) -> Option<()> {
     let inputs = streams(call, 1, &target)?;
     let bytes = mask_bytes(&mask, ub).filter(|_| can_stream(&mask, &target))?;
     let values = elements::<u32>(ub);
-    let rows = inputs.each_ref().map(|input| row_of(input, values, 0, 0));
+    let rows = rows_at(&inputs, values, 0, 0);
     let results = &values[target.origin as usize..][..target.len()];
-    widest(
-        #[inline(always)]
-        || simd::select(bytes, rows, results),
-    );
+    wide!(simd::select(bytes, rows, results));
     Some(())
 }
 
@@ -277,13 +306,8 @@ fn arange(call: &Call<'_>, ub: &[Cell<u8>]) -> Option<()> {
 
 fn reduce_rows(call: &Call<'_>, memory: &mut VectorMemory<'_>, op: Binary) -> Option<()> {
     let fold: fn(&[f32]) -> f32 = match op {
-        Binary::Add => |row| {
-            widest(
-                #[inline(always)]
-                || simd::fold(row, -0.0, |a, b| a + b),
-            )
-        },
-        Binary::Maximum => |row| simd::fold(row, f32::NEG_INFINITY, maximum),
+        Binary::Add => |row| wide!(simd::fold(row, -0.0, |a, b| a + b)),
+        Binary::Maximum => |row| wide!(simd::fold(row, f32::NEG_INFINITY, maximum)),
         _ => return None,
     };
     let source = Some(call.grid(0)).filter(|grid| grid.strides[LAST] == 1)?;

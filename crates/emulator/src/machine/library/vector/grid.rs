@@ -32,23 +32,32 @@ pub struct Grid {
 
 impl Grid {
     /// From a view that is in bounds or empty, of at most [`RANK`] axes.
-    #[inline]
+    #[inline(always)]
     pub fn new(view: &View) -> Self {
         let bits = view.element.bits();
+        let padded = |axes: &[i64], padding| match *axes {
+            [planes, rows, columns] => [planes, rows, columns],
+            [rows, columns] => [padding, rows, columns],
+            [columns] => [padding, padding, columns],
+            _ => [padding; RANK],
+        };
+        let (sizes, strides) = (padded(view.sizes(), 1), padded(view.strides(), 0));
+        let shape = [sizes[0] as usize, sizes[1] as usize, sizes[2] as usize];
         let mut grid = Self {
             bits,
             origin: 0,
-            shape: [1; RANK],
+            shape,
             strides: [0; RANK],
         };
-        let axes = (RANK - view.rank()..RANK).zip(view.sizes().iter().zip(view.strides()));
-        for (axis, (&size, &stride)) in axes {
-            grid.shape[axis] = size as usize;
-            grid.strides[axis] = if size > 1 { stride as isize } else { 0 };
-        }
-        if grid.is_empty() {
-            grid.strides = [0; RANK];
-        } else {
+        if !grid.is_empty() {
+            let stride = |axis: usize| {
+                if sizes[axis] > 1 {
+                    strides[axis] as isize
+                } else {
+                    0
+                }
+            };
+            grid.strides = [stride(0), stride(1), stride(2)];
             let bit = if view.element == Element::I1 {
                 view.offset & 7
             } else {
@@ -59,10 +68,13 @@ impl Grid {
         grid
     }
 
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.shape.contains(&0)
+        let [planes, rows, columns] = self.shape;
+        planes == 0 || rows == 0 || columns == 0
     }
 
+    #[inline(always)]
     pub fn len(&self) -> usize {
         if self.is_empty() {
             0
@@ -72,7 +84,7 @@ impl Grid {
     }
 
     /// Repeats axes of size 1 to reach `shape`.
-    #[inline]
+    #[inline(always)]
     pub fn broadcast(&self, shape: Shape) -> Result<Self, FaultKind> {
         let fits = self
             .shape
@@ -140,7 +152,7 @@ impl Grid {
     }
 
     /// The bits of UB from the lowest of a non-empty grid to past its highest.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self) -> Range<isize> {
         let (mut low, mut high) = (self.origin, self.origin + 1);
         for (size, stride) in self.shape.into_iter().zip(self.strides) {
@@ -152,7 +164,7 @@ impl Grid {
     }
 
     /// Whether the elements follow one another in memory.
-    #[inline]
+    #[inline(always)]
     pub fn is_dense(&self) -> bool {
         let [_, rows, columns] = self.shape;
         let dense = [rows * columns, columns, 1];
@@ -160,7 +172,7 @@ impl Grid {
     }
 
     /// The position of the first element of a row.
-    #[inline]
+    #[inline(always)]
     pub fn row_start(&self, plane: usize, row: usize) -> isize {
         self.origin + plane as isize * self.strides[0] + row as isize * self.strides[1]
     }

@@ -4,6 +4,7 @@
 //! block before it writes one, which the compiler can vectorise without proving the rows apart.
 
 use std::cell::Cell;
+use std::hint::black_box;
 
 use bytemuck::Pod;
 
@@ -106,6 +107,22 @@ fn from_fn<T: Pod, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
 /// Sets each element of `target` to `op` of the elements of `a` and `b` at its index.
 #[inline(always)]
 pub fn zip<T: Copy, U: Pod>([a, b]: [Row<'_, T>; 2], target: &[Cell<U>], op: impl Fn(T, T) -> U) {
+    use Row::{Elements, Repeated};
+    // The common forms each get a loop of their own, with no branch in it.
+    match (a, b) {
+        (Elements(a), Elements(b)) => zip_loop(Elements(a), Elements(b), target, op),
+        (Elements(a), Repeated(b)) => zip_loop(Elements(a), Repeated(b), target, op),
+        (Repeated(a), b) => zip_loop(Repeated(a), b, target, op),
+    }
+}
+
+#[inline(always)]
+fn zip_loop<T: Copy, U: Pod>(
+    a: Row<'_, T>,
+    b: Row<'_, T>,
+    target: &[Cell<U>],
+    op: impl Fn(T, T) -> U,
+) {
     let (a, b) = (a.first(target.len()), b.first(target.len()));
     let (blocks, tail) = target.as_chunks::<BLOCK>();
     for (index, block) in blocks.iter().enumerate() {
@@ -152,6 +169,17 @@ pub fn map_blocks<T: Copy, U: Copy>(
     }
 }
 
+/// Each lane's bit of a mask. A compiler that sees the values handles the lanes one by one.
+#[inline(always)]
+fn lane_bits() -> [u32; BLOCK] {
+    black_box(from_fn(|lane| 1 << lane))
+}
+
+#[inline(always)]
+fn ones(condition: bool) -> u32 {
+    u32::from(condition).wrapping_neg()
+}
+
 /// Sets the first `len` bits of `mask` to `holds` of the elements of `a` and `b`.
 #[inline(always)]
 pub fn compare<T: Copy>(
@@ -160,13 +188,14 @@ pub fn compare<T: Copy>(
     len: usize,
     holds: impl Fn(T, T) -> bool,
 ) {
+    let (a, b, lane_bits) = (a.first(len), b.first(len), lane_bits());
     for (index, bytes) in mask.as_chunks().0[..len / BLOCK].iter().enumerate() {
         let (a, b) = (a.block(index), b.block(index));
-        let mut bits = 0;
-        for lane in 0..BLOCK {
-            bits |= u16::from(holds(a[lane], b[lane])) << lane;
-        }
-        store(bytes, bits.to_le_bytes());
+        let bits: [u32; BLOCK] = from_fn(|lane| ones(holds(a[lane], b[lane])) & lane_bits[lane]);
+        store(
+            bytes,
+            (bits.iter().fold(0, |all, bit| all | bit) as u16).to_le_bytes(),
+        );
     }
     for index in len - len % BLOCK..len {
         let (byte, bit) = (&mask[index / 8], index % 8);
@@ -176,15 +205,18 @@ pub fn compare<T: Copy>(
 
 /// Sets each element of `target` to that of `set` or of `clear`, by its bit of `mask`.
 #[inline(always)]
-pub fn select<T: Pod>(mask: &[Cell<u8>], [set, clear]: [Row<'_, T>; 2], target: &[Cell<T>]) {
+pub fn select(mask: &[Cell<u8>], [set, clear]: [Row<'_, u32>; 2], target: &[Cell<u32>]) {
+    let (set, clear) = (set.first(target.len()), clear.first(target.len()));
     let (blocks, tail) = target.as_chunks::<BLOCK>();
+    let lane_bits = lane_bits();
     for (index, (block, bytes)) in blocks.iter().zip(mask.as_chunks().0).enumerate() {
         let bits = u32::from(u16::from_le_bytes(load(bytes)));
         let (set, clear) = (set.block(index), clear.block(index));
-        let pick = |lane| {
-            std::hint::select_unpredictable(bits & (1_u32 << lane) != 0, set[lane], clear[lane])
-        };
-        store(block, from_fn(pick));
+        let picked = |lane: usize| ones(bits & lane_bits[lane] != 0);
+        store(
+            block,
+            from_fn(|lane| set[lane] & picked(lane) | clear[lane] & !picked(lane)),
+        );
     }
     for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
         let chosen = if mask[index / 8].get() >> (index % 8) & 1 != 0 {
@@ -213,7 +245,7 @@ pub fn fold(values: &[f32], identity: f32, op: impl Fn(f32, f32) -> f32) -> f32 
         lanes = combine(lanes, block);
     }
     // Without this the compiler lets the narrow steps below decide the width of the loops above.
-    let lanes = std::hint::black_box(lanes);
+    let lanes = black_box(lanes);
     let eight: [f32; 8] = from_fn(|lane| op(lanes[lane], lanes[lane + 8]));
     let four: [f32; 4] = from_fn(|lane| op(eight[lane], eight[lane + 4]));
     let whole = op(op(four[0], four[2]), op(four[1], four[3]));

@@ -39,6 +39,9 @@ const FAST: &[Form] = &[
     ("vcmp_le_Nd_float", &[F32, F32, I1], 0),
     ("vcmp_gt_Nd_float", &[F32, F32, I1], 0),
     ("vcmp_ge_Nd_float", &[F32, F32, I1], 0),
+    ("vcmp_eq_Nd_int32_t", &[I32, I32, I1], 0),
+    ("vnot_Nd_bool", &[I1; 2], 0),
+    ("vand_Nd_bool", &[I1; 3], 0),
     ("vsel_vv_Nd_bool_float", &[I1, F32, F32, F32], 0),
     ("arange_Nd_int32_t", &[I32], 4),
     ("copy_ubuf_to_ubuf_Nd_half", &[F16; 2], 0),
@@ -121,7 +124,7 @@ fn random_call(rng: &mut TestRng, &(symbol, views, scalars): &Form) -> (String, 
     let sizes = [
         pick(rng, &[1, 2]),
         pick(rng, &[1, 3]),
-        pick(rng, &[1, 5, 16, 37, 85]),
+        pick(rng, &[1, 5, 16, 37, 85, 168]),
     ];
     let view = |&element| Operand::View(random_view(rng, element, &sizes[3 - rank..]));
     let mut operands: Vec<_> = views.iter().map(view).collect();
