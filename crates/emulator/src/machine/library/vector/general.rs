@@ -99,6 +99,7 @@ impl Run<'_> {
                 Input::Scalar(bits) => lanes.fill(bits),
             }
         }
+        #[expect(clippy::needless_range_loop, reason = "it indexes each of the inputs")]
         for lane in 0..target.len() {
             inputs[0][lane] = op(std::array::from_fn(|position| inputs[position][lane]));
         }

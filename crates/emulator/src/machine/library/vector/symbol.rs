@@ -176,7 +176,8 @@ fn along_axis(words: &[&str], axis: usize) -> Option<Operation> {
                 _ => return None,
             },
             axis,
-            from_end: *side == "right",
+            // Along the last axis the library has one search for both sides.
+            from_end: *side == "right" && axis != LAST,
             labelled: match labels {
                 [] => false,
                 ["with", "specified", "index"] => true,

@@ -134,31 +134,31 @@ fn random_call(rng: &mut TestRng, &(symbol, views, scalars): &Form) -> (String, 
 }
 
 /// Random bytes, of which no two or four make a NaN, whose payload is not defined.
-fn random_bench(rng: &mut TestRng) -> Bench {
-    let mut bench = Bench::default();
-    rng.fill_bytes(bench.ub());
-    bench
-        .ub()
+fn random_bytes(rng: &mut TestRng) -> Vec<u8> {
+    let mut bytes = vec![0; UB_BYTES];
+    rng.fill_bytes(&mut bytes);
+    bytes
         .iter_mut()
         .skip(1)
         .step_by(2)
         .for_each(|high| *high &= !0x08);
-    bench
+    bytes
 }
 
 #[test]
 fn fast_paths_give_the_results_of_the_general_definition() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     for form in FAST {
-        let mut served = 0;
+        let (mut served, before) = (0, random_bytes(&mut rng));
         for _ in 0..600 {
             let (symbol, operands) = random_call(&mut rng, form);
             let symbol::Symbol {
                 operation, element, ..
             } = symbol::parse(&symbol).unwrap();
             let types = declared(&operands);
-            let (mut quick, mut plain) = (random_bench(&mut rng), Bench::default());
-            plain.ub().copy_from_slice(quick.ub());
+            let (mut quick, mut plain) = (Bench::default(), Bench::default());
+            quick.put(0, &before);
+            plain.put(0, &before);
             let taken = quick.with(&operands, |memory, operands| {
                 fast::run(
                     &Call {
@@ -199,10 +199,11 @@ fn fast_paths_give_the_results_of_the_general_definition() {
 fn any_layout_gives_a_result_or_a_fault_that_writes_nothing() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     for form in FAST.iter().chain(OTHERS) {
+        let before = random_bytes(&mut rng);
         for _ in 0..300 {
             let (symbol, operands) = random_call(&mut rng, form);
-            let mut bench = random_bench(&mut rng);
-            let before = bench.ub().to_vec();
+            let mut bench = Bench::default();
+            bench.put(0, &before);
             if bench.call(&symbol, &operands).is_err() {
                 assert!(bench.ub() == before, "{symbol} {operands:?}");
             }

@@ -18,6 +18,7 @@ use crate::machine::view::View;
 const UB_BYTES: usize = 8192;
 
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a call has few operands")]
 enum Operand {
     View(View),
     Scalar(Element, i64),

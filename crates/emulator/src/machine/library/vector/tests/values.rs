@@ -214,6 +214,17 @@ fn a_search_breaks_ties_by_its_side_and_prefers_nan() {
 }
 
 #[test]
+fn a_search_along_a_row_always_takes_the_first_of_equal_values() {
+    let mut bench = Bench::default();
+    bench.put(0, &[3.0_f32, 1.0, 1.0]);
+    let operands = [row(F32, 0, 3), row(F32, 32, 1), row(I32, 64, 1)];
+    bench
+        .call("reduce_min_with_index_right_r_float", &operands)
+        .unwrap();
+    assert_eq!(bench.get::<i32>(64, 1), [1]);
+}
+
+#[test]
 fn a_sort_reports_where_each_value_was() {
     for (descending, order) in [(0, [3, 0, 2, 1]), (1, [1, 0, 2, 3])] {
         let mut bench = Bench::default();
