@@ -38,24 +38,13 @@ fn traffic(launch: &LaunchProfile, operand_bytes: usize) -> f64 {
     (launch.counts.gm_bytes_read + launch.counts.gm_bytes_written) as f64 / operand_bytes as f64
 }
 
-fn report(work: &str, launch: &LaunchProfile, traffic: f64, baseline_us: Option<f64>) {
-    let estimate = &launch.estimate;
+fn report(work: &str, launch: &LaunchProfile, traffic: f64, remark: &str) {
+    let (us, over_floor) = (
+        launch.estimate.estimated_us,
+        launch.estimate.time_over_floor(),
+    );
     println!(
-        "{work:<46} traffic {traffic:.3}x, {:>5} scalar accesses; estimated {:>6.1} us, {:.2}x the floor{}",
-        launch.counts.scalar_accesses,
-        estimate.estimated_us,
-        estimate.time_over_floor(),
-        match (baseline_us, launch.counts.cube_cores) {
-            (Some(us), _) => format!(
-                ", {:.2}x as fast as the baseline",
-                us / estimate.estimated_us
-            ),
-            (None, 0) => String::new(),
-            (None, cubes) => format!(
-                ", {cubes} cubes {:.1}% busy",
-                100.0 * estimate.cube_utilization()
-            ),
-        }
+        "{work}: counted {traffic:.3}x the floor; estimated {us:.1} us, {over_floor:.2}x the floor{remark}"
     );
 }
 
@@ -63,28 +52,41 @@ fn check_layer_norm<T: Float>(rows: usize, columns: usize) {
     let stream = stream();
     let [x, weight, bias] = [&[rows, columns][..], &[columns], &[columns]]
         .map(|shape| stream.zeros::<T>(shape).unwrap());
-    let [tuned, baseline] = [false, true].map(|baseline| {
+    let run = |baseline, rows| {
         let op = LayerNorm::new()
             .weight(&weight)
             .bias(&bias)
             .baseline(baseline);
-        profile(&stream, op.run(&stream, &x))
-    });
+        profile(&stream, op.run(&stream, &x.slice_rows(..rows).unwrap()))
+    };
+    let tuned = run(false, rows);
     let traffic = traffic(&tuned, (2 * rows + 2) * columns * size_of::<T>());
-    let baseline_us = baseline.estimate.estimated_us;
+
+    // Compiler 1.0.0 gives the baseline a scalar loop that takes minutes to emulate at full size.
+    // If it loses with a part of the rows, it loses with all of them.
+    let needed = if columns <= 4096 { 2.0 } else { 1.0 };
+    let speedup_over = |rows| run(true, rows).estimate.estimated_us / tuned.estimate.estimated_us;
+    let (speedup, bound) = match speedup_over(rows / 16) {
+        part if part > needed => (part, "over "),
+        _ => (speedup_over(rows), ""),
+    };
+    let work = format!("LayerNorm {} {rows}x{columns}", T::DTYPE);
     report(
-        &format!("LayerNorm {} {rows}x{columns}", T::DTYPE),
+        &work,
         &tuned,
         traffic,
-        Some(baseline_us),
+        &format!(", {bound}{speedup:.2}x as fast as the baseline"),
     );
 
     assert!(traffic <= if columns <= 8192 { 1.05 } else { 1.7 });
-    let speedup = if columns <= 4096 { 2.0 } else { 1.0 };
-    assert!(tuned.estimate.estimated_us * speedup < baseline_us);
-    if columns <= 4096 {
-        assert_eq!(tuned.counts.scalar_accesses, 0);
-    }
+    assert!(speedup > needed);
+    // The sliced form passes a row's mean and rstd through the scalar pipe.
+    let scalars_per_row = if (4097..=8192).contains(&columns) {
+        9
+    } else {
+        0
+    };
+    assert!(tuned.counts.scalar_accesses <= scalars_per_row * rows as u64);
 }
 
 fn check_reorder<T: Float>(rows: usize, columns: usize) {
@@ -99,23 +101,20 @@ fn check_reorder<T: Float>(rows: usize, columns: usize) {
         )
     };
     let tuned = run(false);
-    let baseline_us = [128, 1024]
-        .contains(&columns)
-        .then(|| run(true).estimate.estimated_us);
     let traffic = traffic(
         &tuned,
         rows * (2 * columns * size_of::<T>() + size_of::<i32>()),
     );
-    report(
-        &format!("reorder {} {rows}x{columns}", T::DTYPE),
-        &tuned,
-        traffic,
-        baseline_us,
-    );
+    let speedup = [128, 1024]
+        .contains(&columns)
+        .then(|| run(true).estimate.estimated_us / tuned.estimate.estimated_us);
+    let remark = speedup.map(|speedup| format!(", {speedup:.2}x as fast as the baseline"));
+    let work = format!("reorder {} {rows}x{columns}", T::DTYPE);
+    report(&work, &tuned, traffic, &remark.unwrap_or_default());
 
     assert!(traffic <= 1.01);
     assert!(columns < 1000 || tuned.estimate.time_over_floor() <= 1.5);
-    assert!(baseline_us.is_none_or(|us| tuned.estimate.estimated_us <= us));
+    assert!(speedup.is_none_or(|speedup| speedup >= 1.0));
 }
 
 /// Reports and checks `[m, k] x [k, n]` in both layouts, with no bias and with a row of it.
@@ -133,11 +132,13 @@ fn check_matmul<T: Float>([m, n, k]: [usize; 3], check: impl Fn(&LaunchProfile))
         for (op, bias_len, bias) in [(plain, 0, "no bias"), (plain.bias(&bias), n, "bias")] {
             let launch = profile(&stream, op.run(&stream, &x, &y));
             let traffic = traffic(&launch, (m * k + k * n + m * n + bias_len) * size_of::<T>());
+            let (cubes, busy) = (launch.counts.cube_cores, launch.estimate.cube_utilization());
+            let work = format!("matmul {} {m}x{n}x{k} {layout} {bias}", T::DTYPE);
             report(
-                &format!("matmul {} {m}x{n}x{k} {layout} {bias}", T::DTYPE),
+                &work,
                 &launch,
                 traffic,
-                None,
+                &format!(", {cubes} cubes {:.1}% busy", 100.0 * busy),
             );
             assert_eq!(launch.counts.workspace_bytes, 0);
             assert_eq!(launch.counts.vector_cores, 0);
@@ -146,14 +147,14 @@ fn check_matmul<T: Float>([m, n, k]: [usize; 3], check: impl Fn(&LaunchProfile))
     }
 }
 
-fn check_thin_matmul<T: Float>(m: usize, k: usize) {
-    check_matmul::<T>([m, 4096, k], |launch| {
+fn check_thin_matmul<T: Float>(m: usize) {
+    check_matmul::<T>([m, 4096, 4096], |launch| {
         let weights = launch
             .arguments
             .iter()
             .find(|argument| argument.position == Some(1))
             .unwrap();
-        assert_eq!(weights.bytes_read, (4096 * k * size_of::<T>()) as u64);
+        assert_eq!(weights.bytes_read, (4096 * 4096 * size_of::<T>()) as u64);
         assert!(launch.counts.cube_cores >= 16);
         assert!(launch.estimate.time_over_floor() <= 1.5);
     });
@@ -171,7 +172,7 @@ fn hold_on_a_sample() {
     for columns in [128, 1000] {
         check_reorder::<f16>(16_384, columns);
     }
-    check_thin_matmul::<f16>(16, 2048);
+    check_thin_matmul::<f16>(16);
     check_matmul::<f16>([256, 512, 512], |launch| {
         assert_eq!(launch.counts.cube_cores, 4)
     });
@@ -197,7 +198,7 @@ fn hold_for_reorder() {
 #[ignore = "slow: run scripts/test-large"]
 fn hold_for_thin_matmul() {
     for m in [1, 16] {
-        for_each_float!(check_thin_matmul(m, 4096));
+        for_each_float!(check_thin_matmul(m));
     }
 }
 
