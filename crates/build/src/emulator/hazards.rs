@@ -20,8 +20,11 @@ const IGNORED_MASK: &str = "the mask does not limit this access: the compiler ca
 const NO_DOUBLE_BUFFERING: &str = "the kernel fits on the chip only because the compiler dropped \
     double buffering, so transfers will not overlap with arithmetic, and compilers before 1.2.0 \
     refuse it; use smaller tiles";
-const LOST_TRANSPOSE: &str = "the compiler gets this tl.dot wrong: with a broadcast bias as the \
-    accumulator, it drops the tl.trans of an operand; add the bias after the last tl.dot instead";
+const LOST_TRANSPOSE: &str = "the compiler gets this tl.dot wrong: it folds the broadcast bias \
+    into the product, and then drops the tl.trans of an operand; add the bias after a loop over K \
+    with a run-time bound, or multiply the product by a run-time 1 before you add it";
+const LOST_PRODUCT: &str = "the compiler gets this tl.dot wrong: its result never reaches the \
+    vector core, as happens when it goes straight into an atomic; multiply it by a run-time 1 first";
 
 /// What compiled, but is slow or may be wrong.
 pub(super) fn warnings(lowered: &Lowered, program: &Program<'_>, log: &str) -> Vec<Warning> {
@@ -46,8 +49,23 @@ pub(super) fn warnings(lowered: &Lowered, program: &Program<'_>, log: &str) -> V
     warnings.into_iter().collect()
 }
 
-/// A `tl.dot` whose bias made the compiler forget that an operand is transposed.
+/// What compiled, but is known to give wrong results.
 pub(super) fn miscompile(lowered: &Lowered, program: &Program<'_>) -> Option<Warning> {
+    lost_transpose(lowered, program).or_else(|| lost_product(lowered, program))
+}
+
+/// A product that is written to L1. On these chips a vector core gets it only by global memory.
+fn lost_product(lowered: &Lowered, program: &Program<'_>) -> Option<Warning> {
+    let is_lost = |line: &&&str| {
+        callee(line).is_some_and(|name| name.starts_with("fixpipe"))
+            && line.contains("address_space<cbuf>")
+    };
+    let line = program.lines.iter().find(is_lost)?;
+    Some(warning(lowered, location::of_line(line), LOST_PRODUCT))
+}
+
+/// A `tl.dot` whose bias made the compiler forget that an operand is transposed.
+fn lost_transpose(lowered: &Lowered, program: &Program<'_>) -> Option<Warning> {
     let linalg = &lowered.located_linalg;
     let aliases = Aliases::of_module(linalg);
     let mut transposes = Vec::new();

@@ -160,6 +160,35 @@ def k(X, Y, N: tl.constexpr):
     let project = Project::of_size(python, 64);
     assert_says(project.error(), &["k.py:9:", "drops the tl.trans"]);
 
+    project.edit("k.py", ", bias))", ") + bias)");
+    assert_says(project.error(), &["k.py:9:", "drops the tl.trans"]);
+
     project.edit("k.py", "tl.trans(b)", "b");
     assert_says(program(&project.variant()), &["mma_tile_with_float_bias"]);
+
+    project.edit(
+        "k.py",
+        "tl.dot(a, b)",
+        "tl.dot(a, tl.trans(b)) * tl.load(X)",
+    );
+    assert_says(program(&project.variant()), &["mma_tile_float_to_float_tb"]);
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_product_that_goes_straight_into_an_atomic_is_refused() {
+    let python = "@triton.jit
+def k(X, Y, N: tl.constexpr):
+    at = tl.arange(0, N)[:, None] * N + tl.arange(0, N)[None, :]
+    x = tl.load(X + at)
+    tl.atomic_add(Y + at, tl.dot(x, x))
+";
+    let project = Project::of_size(python, 32);
+    assert_says(
+        project.error(),
+        &["k.py:7:", "never reaches the vector core"],
+    );
+
+    project.edit("k.py", "tl.dot(x, x)", "tl.dot(x, x) * tl.load(X)");
+    assert_says(program(&project.variant()), &["load_gm_to_ubuf"]);
 }
