@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 export ASCEND_AOT_SOC=none
 unset ASCEND_AOT_BUNDLE
 
-# kernels install | compile MANIFEST OUT [COMPILER] | compare BUNDLE BUNDLE
+# kernels install | compile MANIFEST OUT [COMPILER] | compare[-loosely] BUNDLE BUNDLE
 kernels() {
     cargo run --quiet --package ascend-aot-build --example kernels -- "$@"
 }
@@ -23,6 +23,14 @@ kernels_afresh() {
 # The folders, the shipped kernels' and the tests', that commit a bundle beside their manifest.
 bundle_folders() {
     git ls-files 'kernels.bundle' '*/kernels.bundle' | xargs -n 1 dirname
+}
+
+# matches_committed FOLDER BUNDLE. The compiler lays out the workspace of some mixed kernels, such
+# as attention, differently from run to run. No shipped kernel is like that, so those must be equal.
+matches_committed() {
+    local how=compare-loosely
+    [[ $1 == kernels ]] && how=compare
+    kernels "$how" "$1/kernels.bundle" "$2"
 }
 
 # The releases of bishengir-compile that every shipped variant must work under.

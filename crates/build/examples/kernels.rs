@@ -5,13 +5,14 @@
 //! kernels install                             installs the toolchain, and prints its folder
 //! kernels compile MANIFEST OUT [COMPILER]     COMPILER is another release's bishengir-compile
 //! kernels compare BUNDLE BUNDLE               fails unless they decode to the same content
+//! kernels compare-loosely BUNDLE BUNDLE       the same, but for the images of mixed kernels
 //! ```
 
 use std::error::Error;
 use std::process::ExitCode;
 
 use ascend_aot_build::{Compile, Event, Toolchain};
-use ascend_aot_bundle::Bundle;
+use ascend_aot_bundle::{Bundle, Image};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -23,8 +24,14 @@ fn main() -> ExitCode {
         ["compile", manifest, out, compiler] => {
             compile(Compile::new(manifest).scheduler(compiler.into()), out)
         }
-        ["compare", first, second] => compare(first, second),
-        _ => Err("usage: install | compile MANIFEST OUT [COMPILER] | compare BUNDLE BUNDLE".into()),
+        ["compare", first, second] => compare(first, second, |_| false),
+        ["compare-loosely", first, second] => {
+            compare(first, second, |image| image.launch.core_type.is_mixed())
+        }
+        _ => Err(
+            "usage: install | compile MANIFEST OUT [COMPILER] | compare[-loosely] BUNDLE BUNDLE"
+                .into(),
+        ),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -55,8 +62,16 @@ fn compile(compile: Compile<'_>, out: &str) -> Outcome {
     Ok(())
 }
 
-fn compare(first: &str, second: &str) -> Outcome {
-    let (a, b) = (Bundle::open(first)?, Bundle::open(second)?);
+fn compare(first: &str, second: &str, is_ignored: fn(&Image) -> bool) -> Outcome {
+    let open = |path| {
+        let bundle = Bundle::open(path)?;
+        let mut kernels = bundle.kernels().to_vec();
+        for variant in kernels.iter_mut().flat_map(|kernel| &mut kernel.variants) {
+            variant.images.retain(|image| !is_ignored(image));
+        }
+        Bundle::new(bundle.sources().to_vec(), kernels)
+    };
+    let (a, b) = (open(first)?, open(second)?);
     if a == b {
         return Ok(());
     }
