@@ -189,6 +189,8 @@ impl Region {
 
     fn part(&self, shape: &[usize], rows: usize, offset: usize) -> Self {
         let columns = shape.last().copied().unwrap_or(1);
+        // A part of an empty tensor stays null, or it would pass for an engine's pointer.
+        let offset = if self.address == 0 { 0 } else { offset };
         Self {
             address: self.address + (offset * self.element_size) as u64,
             shape: shape.into(),

@@ -79,6 +79,16 @@ fn writes_through_a_view_leave_its_neighbours() {
 }
 
 #[test]
+fn a_part_of_an_empty_tensor_is_an_empty_tensor() {
+    let stream = stream();
+    let mut no_tokens = stream.empty::<f32>(&[0, 6]).unwrap();
+    let mut keys = no_tokens.slice_columns_mut(2..4).unwrap();
+    assert!(keys.as_ptr().is_null());
+    stream.clear(&mut keys).unwrap();
+    assert_eq!(stream.download(&keys).unwrap().shape(), [0, 2]);
+}
+
+#[test]
 fn reinterpreting_keeps_the_bits() {
     let stream = stream();
     let x = stream
