@@ -17,7 +17,7 @@
 //! let softmax = Bundle::open("softmax.bundle")?.kernel("softmax", "T=fp16")?;
 //! let prepared = Context::current()?.prepare([softmax.clone()])?;
 //!
-//! // SAFETY: the engine's `x` and `y` hold 8 rows of 512, and they and `prepared` outlive the work.
+//! // SAFETY: `x` and `y` hold 8 rows of 512, and they and `prepared` outlive the work.
 //! unsafe {
 //!     let x = TensorView::<f16>::from_raw(x, &[8, 512], 512)?;
 //!     let mut y = TensorViewMut::<f16>::from_raw(y, &[8, 512], 512)?;

@@ -106,8 +106,8 @@ impl Pool {
 
     fn take_fresh(&self, bytes: usize) -> Result<Handle, AclError> {
         let acl = self.session.bind()?;
-        // SAFETY: `create` gives a pointer that is valid for the write.
         let malloc = || {
+            // SAFETY: `create` gives a pointer that is valid for the write.
             create(|out| unsafe { call!(acl, aclrtMalloc(out, bytes, ACL_MEM_MALLOC_HUGE_FIRST)) })
         };
         let address = match malloc() {

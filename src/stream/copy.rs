@@ -202,7 +202,8 @@ impl Turn<'_> {
         {
             if !self.state.may_wait() {
                 return Err(Error::unsupported(
-                    "during a capture a copy, and each row of one with gaps, must start at a multiple of 64 bytes",
+                    "during a capture a copy, and each row of one with gaps, must start at a \
+                     multiple of 64 bytes",
                     "copy whole tensors, or views at such offsets",
                 ));
             }

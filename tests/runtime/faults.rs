@@ -64,6 +64,31 @@ fn the_switch_makes_the_faulty_launch_itself_fail() {
 }
 
 #[test]
+fn the_switch_is_read_from_the_environment() {
+    const SWITCH: &str = "ASCEND_AOT_SYNC_LAUNCHES";
+    if let Ok(value) = std::env::var(SWITCH) {
+        let device = emulator().open();
+        let (Ok(device), "" | "0" | "1") = (&device, value.as_str()) else {
+            return assert_refused(device, "`ASCEND_AOT_SYNC_LAUNCHES` must be 0 or 1");
+        };
+        let stream = device.stream().unwrap();
+        let launched = count_to(&stream, &mut stream.empty(&[4]).unwrap(), 1000);
+        return assert_eq!(launched.is_err(), value == "1");
+    }
+    // Setting a variable is not safe among threads, so this test runs itself as a child.
+    for value in ["0", "1", "yes"] {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = child
+            .arg("the_switch_is_read_from")
+            .env(SWITCH, value)
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(report.contains("ok. 1 passed"), "{value}: {report}");
+    }
+}
+
+#[test]
 fn a_fault_never_passes_for_an_asynchronous_download() {
     emulated(|emulator, stream| {
         let mut y = stream.empty(&[4]).unwrap();

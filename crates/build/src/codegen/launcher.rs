@@ -61,7 +61,9 @@ impl<'a> Launcher<'a> {
             ..
         } = self.kernel;
         let variants = join(self.kernel.variants.iter().map(Variant::to_string), "\n");
-        let about = [&format!("{source}: {function}"), doc.trim(), &variants];
+        let origin = format!("{source}: {function}");
+        let mut about = vec![&origin, doc.trim(), &variants];
+        about.retain(|part| !part.is_empty());
         format!(
             "
 /// Launches the Triton kernel `{function}`.
@@ -73,7 +75,7 @@ pub mod {name} {{
 {arguments}
 {kernel}}}
 ",
-            doc = syntax::verbatim_doc(&join(about.into_iter().filter(|part| !part.is_empty()).map(str::to_owned), "\n\n")),
+            doc = syntax::verbatim_doc(&about.join("\n\n")),
             constants = self.constants_and_variants(),
             arguments = self.arguments(),
             kernel = self.kernel_type(),

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 /// Words that are, or may become, keywords and that `r#` can escape.
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
-    ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
+    ref return static struct trait true try type typeof unsafe unsized use virtual where while \
+    yield";
 
 /// Those that it cannot.
 const RESERVED: [&str; 4] = ["_", "crate", "self", "super"];
