@@ -187,6 +187,13 @@ fn sizes_that_the_kernels_cannot_count_are_refused() {
         LayerNormShape::<f32>::new(1, usize::MAX).plan(cores),
         "columns",
     );
+    let idle = Idle::new();
+    for shape in [[0, 1 << 40], [1, 1 << 31]] {
+        let result = LayerNorm::new()
+            .baseline(true)
+            .run(&idle.0, &idle.tensor(&shape));
+        assert_invalid(result, "columns");
+    }
     assert_invalid(MatmulShape::<f32>::new(1, 1, 1 << 31).plan(cores), "K");
     assert_invalid(MatmulShape::<f32>::new(most, most, 1).plan(cores), "tiles");
     assert!(

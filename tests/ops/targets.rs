@@ -43,9 +43,8 @@ fn report(work: &str, launch: &LaunchProfile, traffic: f64, remark: &str) {
         launch.estimate.estimated_us,
         launch.estimate.time_over_floor(),
     );
-    println!(
-        "{work}: counted {traffic:.3}x the floor; estimated {us:.1} us, {over_floor:.2}x the floor{remark}"
-    );
+    let estimate = format!("{us:.1} us, {over_floor:.2}x the floor{remark}");
+    println!("{work}: counted {traffic:.3}x the floor; estimated {estimate}");
 }
 
 fn check_layer_norm<T: Float>(rows: usize, columns: usize) {

@@ -121,10 +121,10 @@ impl<'a, T: Float> LayerNorm<'a, T> {
     /// As for [`run_into`](Self::run_into), or if the device has no room.
     pub fn run(self, stream: &Stream, x: &TensorRef<T>) -> Result<Tensor<T>> {
         let mut out = stream.empty(x.shape())?;
-        if self.baseline {
+        if self.baseline && !x.is_empty() {
             self.run_with_every_operand(stream, x, &mut out)?;
         } else {
-            self.run_into(stream, x, &mut out)?;
+            self.baseline(false).run_into(stream, x, &mut out)?;
         }
         Ok(out)
     }
@@ -136,6 +136,9 @@ impl<'a, T: Float> LayerNorm<'a, T> {
         out: &mut TensorRef<T>,
     ) -> Result<()> {
         let (rows, columns) = (x.rows(), x.columns());
+        // A shape out of reach is refused before anything of its size is allocated.
+        let shape = LayerNormShape::<T>::new(rows, columns).baseline(true);
+        shape.launch(stream.cores())?;
         let ones = stream.upload_slice(&vec![T::from_f32(1.0); columns], &[columns])?;
         let zeros = stream.zeros(&[columns])?;
         let (mut mean, mut rstd) = (stream.empty(&[rows])?, stream.empty(&[rows])?);

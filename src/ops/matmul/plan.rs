@@ -120,7 +120,7 @@ impl<T: Float> MatmulShape<T> {
             let tile = kernel.constants();
             return Ok((Form::FullBias(kernel), [tile.rows, tile.cols]));
         }
-        // Tiles come lowest first. One that holds every row of `x` reads the weights only once.
+        // The lowest tile that holds all of `x`, so the weights are read once, or else the tallest.
         let mut kernel = row_bias::Kernel::select(|c| c.transposed == transposed)?;
         for taller in
             row_bias::Kernel::variants().filter(|k| k.constants().transposed == transposed)
