@@ -12,6 +12,7 @@ mod host;
 mod host_cost;
 mod in_flight;
 mod launchers;
+mod old_bundle;
 mod streams;
 mod tensors;
 mod threads;

@@ -65,10 +65,10 @@ fn local_card() -> Option<String> {
     let acl = Acl::find().ok()?;
     // SAFETY: the call has no preconditions.
     let name = unsafe { acl.aclrtGetSocName() };
+    if name.is_null() {
+        return None;
+    }
     // SAFETY: a name that is not null is a C string that lives as long as the library.
-    (!name.is_null()).then(|| {
-        unsafe { CStr::from_ptr(name) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let name = unsafe { CStr::from_ptr(name) };
+    Some(name.to_string_lossy().into_owned())
 }
