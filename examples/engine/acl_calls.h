@@ -2,7 +2,7 @@
 #pragma once
 
 #ifndef WITHOUT_CANN
-#include <acl/acl.h>
+#include <acl/acl_rt.h>
 #else
 #include <stddef.h>
 #include <stdint.h>
