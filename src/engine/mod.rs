@@ -29,8 +29,11 @@
 
 mod call;
 mod context;
+mod dry_run;
 mod prepared;
 
 pub use call::{Call, Workspace};
 pub use context::Context;
+#[doc(hidden)]
+pub use dry_run::DryRun;
 pub use prepared::Prepared;

@@ -281,8 +281,8 @@ ascend_aot_status ascend_aot_kernel_destroy(struct ascend_aot_kernel *kernel);
 // finished, and no graph that captured it will be replayed.
 ascend_aot_status ascend_aot_op_destroy(struct ascend_aot_op *op);
 
-// Returns ASCEND_AOT_OK if a LayerNorm of these types and sizes can run. It loads nothing, and does
-// not look at the tensors' `data`.
+// Returns ASCEND_AOT_OK if a LayerNorm with these arguments can run. It makes the checks of an
+// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 //
 // The caller ensures:
 // `context` is a live handle, and `args` has `struct_size` bytes.
@@ -316,8 +316,8 @@ ascend_aot_status ascend_aot_layer_norm_enqueue(const struct ascend_aot_op *op,
                                                 size_t workspace_bytes,
                                                 void *stream);
 
-// Returns ASCEND_AOT_OK if a matmul of these types and sizes can run. It loads nothing, and does
-// not look at the tensors' `data`.
+// Returns ASCEND_AOT_OK if a matmul with these arguments can run. It makes the checks of an
+// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 //
 // The caller ensures:
 // `context` is a live handle, and `args` has `struct_size` bytes.
@@ -351,8 +351,8 @@ ascend_aot_status ascend_aot_matmul_enqueue(const struct ascend_aot_op *op,
                                             size_t workspace_bytes,
                                             void *stream);
 
-// Returns ASCEND_AOT_OK if a reorder of these types and sizes can run. It loads nothing, and does
-// not look at the tensors' `data`.
+// Returns ASCEND_AOT_OK if a reorder with these arguments can run. It makes the checks of an
+// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 //
 // The caller ensures:
 // `context` is a live handle, and `args` has `struct_size` bytes.

@@ -53,6 +53,15 @@ pub struct ascend_aot_tensor {
     pub row_stride: usize,
 }
 
+impl ascend_aot_tensor {
+    /// Points `data` at an address that is never followed, unless the tensor has no type.
+    pub(crate) fn place_at(&mut self, address: usize) {
+        if self.dtype != ASCEND_AOT_DTYPE_NONE {
+            self.data = std::ptr::without_provenance_mut(address);
+        }
+    }
+}
+
 #[inline]
 pub(crate) fn dtype_of(code: ascend_aot_dtype) -> Option<DType> {
     Some(match code {
@@ -122,7 +131,7 @@ impl Operand {
     }
 
     #[inline]
-    pub(crate) fn check_dtype<T: Element>(self) -> Result<()> {
+    fn check_dtype<T: Element>(self) -> Result<()> {
         match dtype_of(self.tensor.dtype) {
             Some(dtype) if dtype == T::DTYPE => Ok(()),
             _ => Err(wrong_dtype(self.name, T::DTYPE, self.tensor.dtype)),

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use ascend_aot::engine::{Call, Context, Prepared, Workspace};
-use ascend_aot::{Float, bf16, f16};
+use ascend_aot::engine::{Context, DryRun, Prepared, Workspace};
+use ascend_aot::{Float, Queue, bf16, f16};
 
 use crate::context::ascend_aot_context;
 use crate::failure::{Failure, Result};
@@ -11,8 +11,11 @@ use crate::pointer::{borrow, destroy, growable, produce, produce_handle};
 use crate::status::{ascend_aot_status, guard};
 use crate::tensor::{
     ASCEND_AOT_DTYPE_BF16, ASCEND_AOT_DTYPE_F16, ASCEND_AOT_DTYPE_F32, ascend_aot_dtype,
-    wrong_dtype,
+    ascend_aot_tensor, wrong_dtype,
 };
+
+/// A query imagines its tensors this many bytes apart, far more than any device has.
+const QUERY_SPACING: usize = usize::MAX / 16 + 1;
 
 /// A built-in op, prepared for one ACL context. It owns its kernels and constant buffers.
 pub struct ascend_aot_op(Prepared);
@@ -31,19 +34,21 @@ pub unsafe extern "C" fn ascend_aot_op_destroy(op: *mut ascend_aot_op) -> ascend
 }
 
 /// An op's argument struct, which starts with its own size.
-pub(super) trait OpArgs {
+pub(super) trait OpArgs: Copy {
+    fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor>;
+
     /// The type of `x`, which the other float tensors share.
     fn dtype(&self) -> ascend_aot_dtype;
 
     fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared>;
 
-    /// Fails exactly if a call of these types and sizes cannot run.
+    /// For arguments that `enqueue` accepts. It fails if this build lacks the kernel for the chip.
     fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize>;
 
     /// # Safety
     ///
     /// The tensors describe device memory that outlives the work.
-    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()>;
+    unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()>;
 }
 
 /// Evaluates `$body` with `$T` as the float type that `$dtype` names.
@@ -67,13 +72,23 @@ macro_rules! with_float {
     };
 }
 
+/// The workspace size, if `enqueue` would accept these tensors once they had memory of their own.
+///
 /// # Safety
 ///
 /// Each pointer is null or valid.
 unsafe fn query<A: OpArgs>(context: *const ascend_aot_context, args: *const A) -> Result<usize> {
     // SAFETY: the caller's duty is the same.
     let (context, args) = unsafe { (borrow("context", context)?, growable(args)?) };
-    with_float!("x", args.dtype(), T => args.workspace_size::<T>(&context.0))
+    let mut args = *args;
+    for (tensor, slot) in args.tensors().into_iter().zip(1..) {
+        tensor.place_at(slot * QUERY_SPACING);
+    }
+    with_float!("x", args.dtype(), T => {
+        // SAFETY: a dry run touches no memory.
+        unsafe { args.enqueue::<T>(&DryRun::new(&context.0)) }?;
+        args.workspace_size::<T>(&context.0)
+    })
 }
 
 /// # Safety

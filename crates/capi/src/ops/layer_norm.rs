@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use ascend_aot::Float;
-use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::{LayerNorm, LayerNormShape, Shape};
+use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
 use crate::context::ascend_aot_context;
@@ -14,6 +14,7 @@ use crate::tensor::{Operand, ascend_aot_dtype, ascend_aot_tensor};
 
 /// out = (x - mean) * rstd * weight + bias for each row, where rstd = 1 / sqrt(variance + eps).
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct ascend_aot_layer_norm_args {
     /// The sizeof of this struct. Start from all zeros, since later releases may append fields.
     pub struct_size: usize,
@@ -49,6 +50,17 @@ impl ascend_aot_layer_norm_args {
 }
 
 impl OpArgs for ascend_aot_layer_norm_args {
+    fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
+        [
+            &mut self.x,
+            &mut self.weight,
+            &mut self.bias,
+            &mut self.out,
+            &mut self.mean,
+            &mut self.rstd,
+        ]
+    }
+
     fn dtype(&self) -> ascend_aot_dtype {
         self.x.dtype
     }
@@ -58,21 +70,11 @@ impl OpArgs for ascend_aot_layer_norm_args {
     }
 
     fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
-        let ([_, out], affine, statistics) = self.operands();
-        out.check_dtype::<T>()?;
-        affine
-            .into_iter()
-            .flatten()
-            .try_for_each(Operand::check_dtype::<T>)?;
-        statistics
-            .into_iter()
-            .flatten()
-            .try_for_each(Operand::check_dtype::<f32>)?;
         Ok(LayerNormShape::<T>::new(self.x.rows, self.x.columns).workspace_size(context)?)
     }
 
     #[inline]
-    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()> {
         let ([x, out], [weight, bias], [mean, rstd]) = self.operands();
         // SAFETY: the caller vouches for the memory.
         let (x, mut out, weight, bias, mut mean, mut rstd) = unsafe {
@@ -98,12 +100,12 @@ impl OpArgs for ascend_aot_layer_norm_args {
         if let Some(rstd) = &mut rstd {
             op = op.rstd(rstd);
         }
-        Ok(op.run_into(call, &x, &mut out)?)
+        Ok(op.run_into(queue, &x, &mut out)?)
     }
 }
 
-/// Returns ASCEND_AOT_OK if a LayerNorm of these types and sizes can run. It loads nothing, and does
-/// not look at the tensors' `data`.
+/// Returns ASCEND_AOT_OK if a LayerNorm with these arguments can run. It makes the checks of an
+/// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 ///
 /// # Safety
 ///

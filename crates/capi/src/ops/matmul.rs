@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use ascend_aot::Float;
-use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::{BiasShape, Matmul, MatmulShape, Shape};
+use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
 use crate::context::ascend_aot_context;
@@ -14,6 +14,7 @@ use crate::tensor::{Operand, ascend_aot_dtype, ascend_aot_tensor};
 
 /// out = x y + bias, accumulated in f32.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct ascend_aot_matmul_args {
     /// The sizeof of this struct. Start from all zeros, since later releases may append fields.
     pub struct_size: usize,
@@ -41,6 +42,10 @@ impl ascend_aot_matmul_args {
 }
 
 impl OpArgs for ascend_aot_matmul_args {
+    fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
+        [&mut self.x, &mut self.y, &mut self.bias, &mut self.out]
+    }
+
     fn dtype(&self) -> ascend_aot_dtype {
         self.x.dtype
     }
@@ -50,11 +55,7 @@ impl OpArgs for ascend_aot_matmul_args {
     }
 
     fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
-        let ([_, y, out], bias) = self.operands();
-        [y, out]
-            .into_iter()
-            .chain(bias)
-            .try_for_each(Operand::check_dtype::<T>)?;
+        let ([_, _, out], bias) = self.operands();
         let shape = MatmulShape::<T>::new(self.x.rows, self.out.columns, self.x.columns)
             .transpose_y(self.transpose_y != 0)
             .out_stride(out.row_stride())
@@ -67,7 +68,7 @@ impl OpArgs for ascend_aot_matmul_args {
     }
 
     #[inline]
-    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()> {
         let ([x, y, out], bias) = self.operands();
         // SAFETY: the caller vouches for the memory.
         let (x, y, mut out, bias) = unsafe {
@@ -82,12 +83,12 @@ impl OpArgs for ascend_aot_matmul_args {
         if let Some(bias) = &bias {
             op = op.bias(bias);
         }
-        Ok(op.run_into(call, &x, &y, &mut out)?)
+        Ok(op.run_into(queue, &x, &y, &mut out)?)
     }
 }
 
-/// Returns ASCEND_AOT_OK if a matmul of these types and sizes can run. It loads nothing, and does
-/// not look at the tensors' `data`.
+/// Returns ASCEND_AOT_OK if a matmul with these arguments can run. It makes the checks of an
+/// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 ///
 /// # Safety
 ///

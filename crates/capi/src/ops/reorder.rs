@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use ascend_aot::Float;
-use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::{IndexElement, Reorder, ReorderShape, Shape};
+use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
 use crate::context::ascend_aot_context;
@@ -18,6 +18,7 @@ use crate::tensor::{
 /// Row j of `out` = row indices[j] of `x`, bit for bit. An index that names no row gives a row of
 /// zeros, and nothing outside `x` is read.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct ascend_aot_reorder_args {
     /// The sizeof of this struct. Start from all zeros, since later releases may append fields.
     pub struct_size: usize,
@@ -45,9 +46,6 @@ impl ascend_aot_reorder_args {
     }
 
     fn workspace_size_by<T: Float, I: IndexElement>(&self, context: &Context) -> Result<usize> {
-        let ([_, _, out], flag) = self.operands();
-        out.check_dtype::<T>()?;
-        flag.map_or(Ok(()), Operand::check_dtype::<i32>)?;
         let shape = ReorderShape::<T, I>::new(self.x.rows, self.indices.columns, self.x.columns);
         Ok(shape.workspace_size(context)?)
     }
@@ -56,7 +54,7 @@ impl ascend_aot_reorder_args {
     ///
     /// As for [`OpArgs::enqueue`].
     #[inline]
-    unsafe fn enqueue_by<T: Float, I: IndexElement>(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn enqueue_by<T: Float, I: IndexElement>(&self, queue: &impl Queue) -> Result<()> {
         let ([x, indices, out], flag) = self.operands();
         // SAFETY: the caller vouches for the memory.
         let (x, indices, mut out, mut flag) = unsafe {
@@ -71,7 +69,7 @@ impl ascend_aot_reorder_args {
         if let Some(flag) = &mut flag {
             op = op.flag(flag);
         }
-        Ok(op.run_into(call, &x, &mut out)?)
+        Ok(op.run_into(queue, &x, &mut out)?)
     }
 }
 
@@ -88,6 +86,15 @@ macro_rules! by_index_type {
 }
 
 impl OpArgs for ascend_aot_reorder_args {
+    fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
+        [
+            &mut self.x,
+            &mut self.indices,
+            &mut self.out,
+            &mut self.flag,
+        ]
+    }
+
     fn dtype(&self) -> ascend_aot_dtype {
         self.x.dtype
     }
@@ -101,14 +108,14 @@ impl OpArgs for ascend_aot_reorder_args {
     }
 
     #[inline]
-    unsafe fn enqueue<T: Float>(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()> {
         // SAFETY: the caller's duty is the same.
-        unsafe { by_index_type!(self.enqueue_by::<T>(call)) }
+        unsafe { by_index_type!(self.enqueue_by::<T>(queue)) }
     }
 }
 
-/// Returns ASCEND_AOT_OK if a reorder of these types and sizes can run. It loads nothing, and does
-/// not look at the tensors' `data`.
+/// Returns ASCEND_AOT_OK if a reorder with these arguments can run. It makes the checks of an
+/// enqueue, except on the tensors' `data`, which may be null. It loads nothing.
 ///
 /// # Safety
 ///

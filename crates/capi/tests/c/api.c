@@ -163,6 +163,46 @@ static void reorder_pads_with_zeros_and_flags_bad_indices(void) {
     REFUSED(ascend_aot_reorder_supported(context, &args), INVALID_ARGUMENT, "`indices`");
 }
 
+// Both the query and the call refuse `args`, with a message that has `text`.
+#define BOTH_REFUSE(op, args, text)                                                             \
+    do {                                                                                        \
+        REFUSED(ascend_aot_##op##_supported(context, &args), INVALID_ARGUMENT, text);           \
+        REFUSED(ascend_aot_##op##_enqueue(op, &args, NULL, 0, stream), INVALID_ARGUMENT, text); \
+    } while (0)
+
+static void a_query_refuses_the_shapes_that_a_call_would(void) {
+    const ascend_aot_layer_norm_args good_norm = small_layer_norm();
+    ascend_aot_layer_norm_args norm = good_norm;
+    norm.weight = floats(2, 4, NULL);
+    BOTH_REFUSE(layer_norm, norm, "`weight`");
+    norm = good_norm;
+    norm.eps = -1;
+    BOTH_REFUSE(layer_norm, norm, "`eps`");
+
+    const ascend_aot_matmul_args good_product = {.struct_size = sizeof good_product,
+                                                 .x = floats(2, 3, NULL),
+                                                 .y = floats(3, 4, NULL),
+                                                 .out = floats(2, 4, NULL)};
+    ascend_aot_matmul_args product = good_product;
+    product.transpose_y = 1;
+    BOTH_REFUSE(matmul, product, "`y`");
+    product = good_product;
+    product.bias = floats(2, 1, NULL);
+    BOTH_REFUSE(matmul, product, "`bias`");
+    product = good_product;
+    product.x.row_stride = 2;
+    BOTH_REFUSE(matmul, product, "`row_stride`");
+
+    ascend_aot_reorder_args batched = {.struct_size = sizeof batched, .x = good_product.y};
+    batched.indices = upload(ASCEND_AOT_DTYPE_I32, 2, 2, NULL);
+    batched.out = good_product.out;
+    BOTH_REFUSE(reorder, batched, "`indices`");
+
+    product = good_product;
+    product.x.data = product.y.data = product.out.data = NULL;
+    OK(ascend_aot_matmul_supported(context, &product));
+}
+
 static void a_kernel_loads_by_name_and_its_arguments_are_checked(void) {
     ascend_aot_bundle *bundle;
     ascend_aot_kernel *kernel;
@@ -236,6 +276,7 @@ int main(int argc, char **argv) {
         a_struct_from_a_later_header_works_while_its_new_fields_are_zero,
         matmul_takes_each_bias_and_layout,
         reorder_pads_with_zeros_and_flags_bad_indices,
+        a_query_refuses_the_shapes_that_a_call_would,
         a_kernel_loads_by_name_and_its_arguments_are_checked,
         a_thread_without_a_context_is_told_so_and_damages_nothing,
     };
