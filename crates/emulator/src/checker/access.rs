@@ -15,17 +15,26 @@ pub enum Use {
     Read,
     Write,
     Atomic,
+    /// As a library call's scratch space.
+    Scratch,
 }
 
 impl Use {
     pub fn conflicts_with(self, other: Self) -> bool {
-        self != other || self == Self::Write
+        self != other || matches!(self, Self::Write | Self::Scratch)
     }
 }
 
 impl fmt::Display for Use {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["a read", "a write", "an atomic update"][*self as usize])
+        f.write_str(
+            [
+                "a read",
+                "a write",
+                "an atomic update",
+                "a use as scratch space",
+            ][*self as usize],
+        )
     }
 }
 

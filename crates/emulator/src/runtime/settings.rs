@@ -12,6 +12,7 @@ use crate::machine::DEFAULT_STEP_BUDGET;
 /// | A copy or memset of no bytes | 107000 | succeeds |
 /// | Loading a binary with no magic | 107000 | loads it for the cube cores |
 /// | A pageable copy on a capturing stream | 107027 | 107000 |
+/// | An async copy to or from pinned memory that is not 64-byte aligned | faults | runs |
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cann {

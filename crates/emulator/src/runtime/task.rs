@@ -119,7 +119,7 @@ impl fmt::Display for Work {
             Self::Launch(launch) => write!(f, "kernel `{}`", launch.kernel.name()),
             Self::Copy { .. } => f.write_str("a copy"),
             Self::Fill { .. } => f.write_str("a memset"),
-            Self::Fault(_) => f.write_str("a launch"),
+            Self::Fault(_) => f.write_str("a faulty task"),
             Self::Record(_) | Self::Wait(_) => f.write_str("an event"),
         }
     }

@@ -14,6 +14,8 @@ use super::{Cann, Runtime};
 /// No host address is this high, and no device address is lower.
 const DEVICE_ADDRESSES_START: u64 = 1 << 57;
 
+const COPY_ALIGNMENT: u64 = 64;
+
 /// A copy or a memset, as its caller describes it.
 pub struct Transfer {
     pub to: u64,
@@ -51,7 +53,7 @@ impl Runtime {
         }
         let mut state = self.state.lock();
         state.context()?;
-        let task = self.plan(&state, transfer)?;
+        let mut task = self.plan(&state, transfer)?;
         let Some(stream) = transfer.stream else {
             check_blocking_allowed(&state)?;
             return self.run_now(state, &task.work);
@@ -63,6 +65,9 @@ impl Runtime {
             _ => false,
         };
         if !pageable {
+            if let Some(fault) = self.misalignment(transfer) {
+                task.work = Work::Fault(fault);
+            }
             return self.submit(&mut state, stream, task);
         }
         if state.streams.get(stream)?.capture.is_some() {
@@ -75,6 +80,19 @@ impl Runtime {
         }
         self.drain(&mut state, stream)?;
         self.run_now(state, &task.work)
+    }
+
+    /// CANN demands aligned addresses of an async copy, and does not check them. Its 9.x headers
+    /// demand that only between device addresses.
+    fn misalignment(&self, transfer: &Transfer) -> Option<Failure> {
+        let (Source::Memory(from, _), to) = (&transfer.source, transfer.to) else {
+            return None;
+        };
+        let demanded = self.settings.cann == Cann::V8_5 || to.min(*from) >= DEVICE_ADDRESSES_START;
+        (demanded && !(from | to).is_multiple_of(COPY_ALIGNMENT)).then(|| {
+            let message = format!("an async copy from {from:#x} to {to:#x} needs both addresses aligned to {COPY_ALIGNMENT} bytes");
+            Failure::misuse(sys::ACL_ERROR_RT_PARAM_INVALID, message)
+        })
     }
 
     fn run_now(&self, mut state: Locked<'_>, work: &Work) -> Outcome {

@@ -41,10 +41,8 @@ fn finalize_ends_acl_for_everyone() {
 fn the_chip_is_known_before_init() {
     let host = Host::new(Emulator::builder().soc(Soc::DEFAULT_A3).devices(2));
     // SAFETY: the name is a C string that lives as long as the emulator.
-    assert_eq!(
-        unsafe { CStr::from_ptr(host.acl.aclrtGetSocName()) },
-        c"Ascend910_9382"
-    );
+    let name = unsafe { CStr::from_ptr(host.acl.aclrtGetSocName()) };
+    assert_eq!(name, c"Ascend910_9382");
     assert_eq!(acl!(host, aclrtGetDeviceCount(OUT)), Ok(2));
     let cores = |device| acl!(host, aclrtGetDeviceInfo(device, ACL_DEV_ATTR_VECTOR_CORE_NUM; OUT));
     assert_eq!(cores(1), Ok(48));

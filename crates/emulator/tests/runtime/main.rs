@@ -11,6 +11,7 @@ macro_rules! values {
 mod binaries;
 mod capture;
 mod contexts;
+mod damaged;
 mod memory;
 mod races;
 mod streams;

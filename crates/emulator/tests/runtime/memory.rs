@@ -102,6 +102,24 @@ fn a_pinned_copy_reads_its_source_when_the_stream_gets_there() {
 }
 
 #[test]
+fn a_misaligned_async_copy_faults_where_the_release_forbids_it() {
+    for (cann, pinned_is_accepted) in [(Cann::V8_5, false), (Cann::V9, true)] {
+        let host = Host::open(Emulator::builder().cann(cann));
+        let (stream, odd) = (host.stream(), host.allocate(64).wrapping_byte_add(32));
+        copy_async(&host, odd, host.allocate(4), stream).unwrap();
+        assert_says(host.sync(stream), &["aligned to 64 bytes"]);
+        copy_async(
+            &host,
+            odd,
+            acl!(host, aclrtMallocHost(OUT, 4)).unwrap(),
+            stream,
+        )
+        .unwrap();
+        assert_eq!(host.sync(stream).is_ok(), pinned_is_accepted);
+    }
+}
+
+#[test]
 fn a_pageable_copy_drains_its_stream_and_is_done_on_return() {
     let host = plain();
     let ((stream, counter), mut value) = (host.pending_increment(), 0f32);

@@ -57,6 +57,15 @@ fn dependent_vector_calls_need_a_barrier() {
 }
 
 #[test]
+fn a_loop_of_one_call_may_keep_its_scratch_space() {
+    let host = checked();
+    let (x, indices) = (host.upload(&[1f32; 29]), host.allocate(4 * 29));
+    host.run(&host.load("row_argmin"), 1, values![x, indices])
+        .unwrap();
+    assert_eq!(host.download::<[i32; 29]>(indices), [0; 29]);
+}
+
+#[test]
 fn a_vector_core_that_does_not_wait_for_the_cube_races() {
     let host = checked();
     product(&host, &host.load("product_corner")).unwrap();
@@ -70,6 +79,15 @@ fn a_vector_core_that_does_not_wait_for_the_cube_races() {
             "race between cores on the workspace at byte offset 0",
         ],
     );
+}
+
+#[test]
+fn a_vector_core_that_stores_nothing_may_read_what_the_other_overwrites() {
+    let host = checked();
+    let (x, y) = (host.upload(&[1f32; 17 * 17]), host.upload(&[1f32; 17 * 17]));
+    host.run(&host.load("add_product"), 1, values![x, y])
+        .unwrap();
+    assert_eq!(host.count(y), 35.0);
 }
 
 #[test]

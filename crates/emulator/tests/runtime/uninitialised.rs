@@ -168,6 +168,19 @@ fn adding_to_an_output_that_was_never_cleared_is_reported() {
 }
 
 #[test]
+fn a_store_under_a_computed_mask_leaves_the_other_elements_as_they_were() {
+    let (host, mut x) = (checked(), [1f32; 64]);
+    x[9] = -1.0;
+    let (x, y, z) = (host.upload(&x), host.allocate(256), host.allocate(256));
+    host.run(&host.load("store_positives"), 1, values![x, y])
+        .unwrap();
+    host.run(&host.load("add_one"), 1, values![y, z, 9])
+        .unwrap();
+    let outcome = host.run(&host.load("accumulate"), 1, values![x, y]);
+    assert_says(outcome, &["reaches argument 1 (`Y`) at byte offset 36"]);
+}
+
+#[test]
 fn a_huge_allocation_costs_only_what_is_touched() {
     let host = checked();
     let (x, far) = (host.allocate(8 << 30), (8 << 30) - 4);

@@ -1,5 +1,6 @@
 //! Turns a launch's events into accesses and ordering, and races into findings.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::global::{GlobalRace, Rival, Traffic};
@@ -19,6 +20,16 @@ pub struct RaceCheck {
     l0c: OnChipAccesses,
     /// By the scene's index of each allocation.
     traffic: Vec<Traffic>,
+    second_core: SecondCore,
+}
+
+/// Where the compiler cannot split a tile, both vector cores do all the work and only the first
+/// stores. A race on what the second one reads matters only if it stores too.
+#[derive(Default)]
+struct SecondCore {
+    has_stored: bool,
+    /// The instruction and the description of the first such race.
+    race: Option<(u32, String)>,
 }
 
 impl RaceCheck {
@@ -51,10 +62,10 @@ impl RaceCheck {
                     origin,
                 );
                 for (role, view) in call.views {
-                    let usage = if *role == Role::Read {
-                        Use::Read
-                    } else {
-                        Use::Write
+                    let usage = match role {
+                        Role::Read => Use::Read,
+                        Role::Written => Use::Write,
+                        Role::Scratch => Use::Scratch,
                     };
                     self.access(scene, operation, usage, view);
                 }
@@ -116,6 +127,13 @@ impl RaceCheck {
     }
 
     pub fn end_block(&mut self, scene: &mut Scene<'_>) {
+        if let SecondCore {
+            has_stored: true,
+            race: Some((instruction, race)),
+        } = mem::take(&mut self.second_core)
+        {
+            scene.report(instruction, |_| race);
+        }
         if let Some((flag, instruction)) = self.order.leftover_flag() {
             scene.report(instruction, |_| {
                 format!("unpaired flag: {flag} is still set when the block ends")
@@ -220,11 +238,22 @@ impl RaceCheck {
         };
         self.traffic
             .resize_with(scene.allocations.len(), Traffic::default);
+        self.second_core.has_stored |= operation.agent.core == Core::Vector1 && usage != Use::Read;
         Region::for_each(view, |region| {
-            if let Some(race) = self.traffic[index].access(&self.order, operation, usage, region) {
-                scene.report(operation.origin.instruction, |names| {
-                    describe_global(names, &operation, usage, &race)
-                });
+            let Some(race) = self.traffic[index].access(&self.order, operation, usage, region)
+            else {
+                return;
+            };
+            let describe = |names: &Names| describe_global(names, &operation, usage, &race);
+            let is_second_read =
+                |agent: Agent, usage| (agent.core, usage) == (Core::Vector1, Use::Read);
+            if is_second_read(operation.agent, usage)
+                || matches!(race.rival, Rival::Agent(rival) if is_second_read(rival, race.usage))
+            {
+                let described = || (operation.origin.instruction, describe(&scene.names));
+                self.second_core.race.get_or_insert_with(described);
+            } else {
+                scene.report(operation.origin.instruction, describe);
             }
         });
     }

@@ -102,9 +102,9 @@ impl Traffic {
             .iter()
             .filter(|((_, other), _)| usage.conflicts_with(*other));
         layers.find_map(|&((agent, usage), ref operations)| {
-            let (address, earlier) = find(operations, region, |earlier| {
-                !order.is_before(earlier, operation)
-            })?;
+            let complete = order.complete(agent, operation.agent);
+            let is_open = |earlier: &Operation| earlier.number > complete && earlier != operation;
+            let (address, earlier) = find(operations, region, is_open)?;
             Some(GlobalRace {
                 rival: Rival::Agent(agent),
                 usage,

@@ -4,11 +4,11 @@
 //! be complete, so its cost does not depend on its size.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::order::{Operation, Order};
-use crate::checker::access::Use;
+use crate::checker::access::{Agent, Use};
 use crate::checker::region::Region;
-use crate::machine::Pipe;
 
 /// A log is never tidied before it has this many entries.
 const SHORT_LOG: usize = 256;
@@ -16,20 +16,22 @@ const SHORT_LOG: usize = 256;
 /// The accesses to one buffer in one block.
 #[derive(Default)]
 pub struct OnChipAccesses {
-    reads: [Log; Pipe::ALL.len()],
-    writes: [Log; Pipe::ALL.len()],
+    logs: Vec<Log>,
 }
 
-/// One pipe's reads or writes, oldest first.
-#[derive(Default)]
+/// One pipe's accesses of one kind, oldest first.
 struct Log {
+    agent: Agent,
+    usage: Use,
     entries: Vec<(Region, Operation)>,
+    /// Holds every entry's bytes.
+    extent: Range<u64>,
     tidy_len: usize,
 }
 
 impl OnChipAccesses {
     pub fn clear(&mut self) {
-        for log in self.reads.iter_mut().chain(&mut self.writes) {
+        for log in &mut self.logs {
             log.entries.clear();
             log.tidy_len = 0;
         }
@@ -43,31 +45,66 @@ impl OnChipAccesses {
         usage: Use,
         region: Region,
     ) -> Option<(Operation, Use, u64)> {
-        let search = |logs: &[Log], earlier_use| {
-            let mut open = logs.iter().flat_map(|log| {
-                let newest_first = log.entries.iter().rev();
-                let others = newest_first.skip_while(|(_, earlier)| *earlier == operation);
-                others.take_while(|(_, earlier)| !order.is_before(earlier, &operation))
+        let mut rivals = self
+            .logs
+            .iter()
+            .filter(|log| usage.conflicts_with(log.usage));
+        let race = rivals.find_map(|log| log.race(order, &operation, usage, &region));
+
+        let agent = operation.agent;
+        let own = self
+            .logs
+            .iter()
+            .position(|log| (log.agent, log.usage) == (agent, usage));
+        let own = own.unwrap_or_else(|| {
+            self.logs.push(Log {
+                agent,
+                usage,
+                entries: Vec::new(),
+                extent: region.extent(),
+                tidy_len: 0,
             });
-            open.find_map(|(other, earlier)| {
-                Some((*earlier, earlier_use, region.common_byte(other)?))
-            })
-        };
-        let race = search(&self.writes, Use::Write);
-        let (race, logs) = match usage {
-            Use::Read => (race, &mut self.reads),
-            _ => (
-                race.or_else(|| search(&self.reads, Use::Read)),
-                &mut self.writes,
-            ),
-        };
-        logs[operation.agent.pipe as usize].push(region, operation);
+            self.logs.len() - 1
+        });
+        self.logs[own].push(region, operation);
         race
     }
 }
 
 impl Log {
+    fn race(
+        &self,
+        order: &Order,
+        operation: &Operation,
+        usage: Use,
+        region: &Region,
+    ) -> Option<(Operation, Use, u64)> {
+        if region.end <= self.extent.start || self.extent.end <= region.start {
+            return None;
+        }
+        let complete = order.complete(self.agent, operation.agent);
+        for (other, earlier) in self.entries.iter().rev() {
+            if earlier.number <= complete {
+                break;
+            }
+            // The compiler turns some operations into a loop of one call, with one scratch buffer
+            // and no barrier. It trusts the library to order its own use of that.
+            let is_own_scratch = || {
+                (usage, self.usage) == (Use::Scratch, Use::Scratch)
+                    && earlier.origin == operation.origin
+            };
+            if let Some(byte) = region.common_byte(other)
+                && earlier != operation
+                && !is_own_scratch()
+            {
+                return Some((*earlier, self.usage, byte));
+            }
+        }
+        None
+    }
+
     fn push(&mut self, region: Region, operation: Operation) {
+        self.extent = self.extent.start.min(region.start)..self.extent.end.max(region.end);
         self.entries.push((region, operation));
         if self.entries.len() > 2 * self.tidy_len + SHORT_LOG {
             // Whatever races with an access also races with the pipe's latest one to that region.

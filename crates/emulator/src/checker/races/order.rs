@@ -69,11 +69,9 @@ impl Order {
         }
     }
 
-    /// Whether `earlier` is complete when `later`, the newest operation, starts. One that works in
-    /// place does not race with itself.
-    pub fn is_before(&self, earlier: &Operation, later: &Operation) -> bool {
-        earlier.number <= self.clocks[later.agent.index()].0[earlier.agent.index()]
-            || (earlier.agent, earlier.number) == (later.agent, later.number)
+    /// How many operations of `agent` are complete before the newest one of `observer` starts.
+    pub fn complete(&self, agent: Agent, observer: Agent) -> u32 {
+        self.clocks[observer.index()].0[agent.index()]
     }
 
     pub fn barrier(&mut self, core: Core, pipe: Option<Pipe>) {

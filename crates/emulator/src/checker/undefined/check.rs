@@ -6,14 +6,12 @@ use super::cube::Factors;
 use super::flow;
 use super::lanes::Lanes;
 use super::shadow::Shadow;
+use super::source;
 use crate::checker::access::Names;
 use crate::checker::intervals::Intervals;
 use crate::checker::region::Region;
 use crate::checker::scene::Scene;
 use crate::machine::{CLEAN, Core, Event, Kernel, Purpose, Site, Space, Taint, View};
-
-/// A source is [`Shadow::UNWRITTEN`], or this plus the instruction that brought the data in.
-const FIRST_INSTRUCTION: Taint = Shadow::UNWRITTEN + 1;
 
 pub struct DataCheck {
     /// By core: UB or L1.
@@ -98,12 +96,14 @@ impl DataCheck {
                 for (from, to) in transfer.moves.iter().filter(|(from, _)| !from.is_empty()) {
                     let mut undefined = self.read(scene, site, from);
                     if transfer.kind.is_atomic() {
-                        undefined = undefined.or_else(|| self.read(scene, site, to));
+                        undefined = undefined
+                            .or_else(|| self.read(scene, site, to))
+                            .map(|(lanes, from)| (lanes, source::computed(from)));
                     }
                     self.write(scene, site, to, undefined);
                 }
             }
-            Event::Vector(call) => flow::follow(buffer, call, FIRST_INSTRUCTION + site.instruction),
+            Event::Vector(call) => flow::follow(buffer, call, source::at(site.instruction)),
             Event::Stage(stage) => self.factors.stage(buffer, stage),
             Event::Multiply(multiply) => self.factors.multiply(buffer, &mut self.l0c, multiply),
             _ => {}
@@ -112,7 +112,7 @@ impl DataCheck {
 
     pub fn loaded_taint(&mut self, scene: &mut Scene<'_>, site: Site, element: &View) -> Taint {
         self.read(scene, site, element)
-            .map_or(CLEAN, |(_, source)| source)
+            .map_or(CLEAN, |(_, from)| source::computed(from))
     }
 
     fn read(&mut self, scene: &mut Scene<'_>, site: Site, view: &View) -> Undefined {
@@ -133,10 +133,7 @@ impl DataCheck {
         self.loads
             .insert(site.instruction, (view.parameter, address));
         let stored = self.workspace.source.filter(|_| self.is_workspace(view));
-        Some((
-            lanes,
-            stored.unwrap_or(FIRST_INSTRUCTION + site.instruction),
-        ))
+        Some((lanes, stored.unwrap_or(source::at(site.instruction))))
     }
 
     fn write(&mut self, scene: &mut Scene<'_>, site: Site, view: &View, undefined: Undefined) {
@@ -158,7 +155,11 @@ impl DataCheck {
         };
         if self.is_workspace(view) {
             self.workspace.source = Some(source);
-            lanes.for_each_marked(view, |bytes| self.workspace.undefined.set(bytes, ()));
+        }
+        if self.is_workspace(view) || self.is_put_back(view, source) {
+            self.with_holes(scene, view, |holes| {
+                lanes.for_each_marked(view, |bytes| holes.set(bytes, ()))
+            });
         } else if scene.finding.is_none() {
             lanes.for_each_marked(view, |bytes| {
                 scene.report(site.instruction, |names| {
@@ -186,6 +187,17 @@ impl DataCheck {
         Some(visit(&mut scene.allocations[index].undefined.lock()))
     }
 
+    /// Whether undefined data only returns to where it was. A store under a computed mask does
+    /// that: it compiles to a load, a select and a full store.
+    fn is_put_back(&self, view: &View, from: Taint) -> bool {
+        let load = source::instruction(from).and_then(|instruction| self.loads.get(&instruction));
+        let is_here = |&(_, address): &(_, u64)| {
+            view.extent()
+                .is_some_and(|bytes| bytes.contains(&(address as i64)))
+        };
+        !source::is_computed(from) && load.is_some_and(is_here)
+    }
+
     fn is_workspace(&self, view: &View) -> bool {
         view.parameter.is_some() && view.parameter == self.workspace.parameter
     }
@@ -198,7 +210,7 @@ impl DataCheck {
     }
 
     fn describe(&self, names: &Names, source: Taint) -> String {
-        let Some(instruction) = source.checked_sub(FIRST_INSTRUCTION) else {
+        let Some(instruction) = source::instruction(source) else {
             return "its likely source is on-chip memory that nothing wrote".into();
         };
         let line = names.line(instruction);

@@ -3,6 +3,7 @@
 
 use super::lanes::Lanes;
 use super::shadow::Shadow;
+use super::source;
 use crate::machine::{Factor, Multiply, Stage, Taint, Tile};
 
 /// The factors that were staged last.
@@ -87,7 +88,7 @@ impl Factors {
                     columns.marks.get(first_column..).unwrap_or(&[]),
                 );
             }
-            l0c.set_lanes(view, &lanes, source);
+            l0c.set_lanes(view, &lanes, source::computed(source));
         }
     }
 }

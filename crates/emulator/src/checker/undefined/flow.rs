@@ -2,6 +2,7 @@
 
 use super::lanes::Lanes;
 use super::shadow::Shadow;
+use super::source;
 use crate::machine::{CLEAN, Element, Flow, Role, Taint, VectorOperation, View};
 
 /// Updates UB's shadow for a call. Its scratch space becomes undefined, from `scratch_source`.
@@ -12,7 +13,12 @@ pub fn follow(ub: &mut Shadow, call: &VectorOperation<'_>, scratch_source: Taint
             .filter(move |(role, _)| *role == wanted)
             .map(|(_, view)| view)
     };
-    let source = with(Role::Read).find_map(|view| ub.source_in(view));
+    let mut sources = with(Role::Read).filter_map(|view| ub.source_in(view));
+    let source = match call.flow {
+        // In a masked store, the last operand holds what the target had.
+        Flow::Select { .. } => sources.next_back(),
+        _ => sources.next().map(source::computed),
+    };
     let source = source.or((call.taint != CLEAN).then_some(call.taint));
     // Results can lie on top of the inputs, so those are read first.
     let undefined = source.map(|source| {

@@ -8,5 +8,6 @@ mod cube;
 mod flow;
 mod lanes;
 mod shadow;
+mod source;
 
 pub use check::DataCheck;

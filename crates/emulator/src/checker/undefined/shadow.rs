@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lanes::Lanes;
+use super::source::UNWRITTEN;
 use crate::checker::region::Region;
 use crate::machine::{Element, Taint, View};
 
@@ -19,20 +20,17 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    /// The source of on-chip memory that the block has not written.
-    pub const UNWRITTEN: Taint = 1;
-
     pub fn new(capacity: usize) -> Self {
         Self {
             bits: vec![0xff; capacity],
-            sources: vec![Self::UNWRITTEN; capacity / BLOCK],
+            sources: vec![UNWRITTEN; capacity / BLOCK],
             touched: 0,
         }
     }
 
     pub fn reset(&mut self) {
         self.bits[..self.touched].fill(0xff);
-        self.sources[..self.touched.div_ceil(BLOCK)].fill(Self::UNWRITTEN);
+        self.sources[..self.touched.div_ceil(BLOCK)].fill(UNWRITTEN);
         self.touched = 0;
     }
 
