@@ -8,7 +8,10 @@ use ascend_aot_bundle::{Blob, Bundle, Kernel};
 use crate::container;
 
 const FOLDER: &str = env!("CARGO_MANIFEST_DIR");
-const BUNDLES: [&str; 1] = ["../kernels/kernels.bundle"];
+const BUNDLES: [&str; 2] = [
+    "../kernels/kernels.bundle",
+    "../tests/families/kernels/kernels.bundle",
+];
 
 /// Writes every emulator program, after `prefix`, to the corpus of `target`.
 pub fn programs(target: &str, prefix: &[u8]) {
