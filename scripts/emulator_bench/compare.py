@@ -29,6 +29,7 @@ Figures = dict[str, float]
 class Finished:
     output: str
     wall_ms: float
+    user_ms: float
     peak_mb: float
 
     @property
@@ -72,7 +73,9 @@ class Bench:
             wall_ms = (time.perf_counter() - start) * 1e3
         if child.returncode:
             sys.exit(f"{' '.join(words)} failed:\n{log.read_text()}")
-        return Finished(output.read_text(), wall_ms, usage.ru_maxrss * 1024 / MB)
+        return Finished(
+            output.read_text(), wall_ms, usage.ru_utime * 1e3, usage.ru_maxrss * 1024 / MB
+        )
 
     def torch(self, action: str) -> Finished:
         # With glibc's defaults, PyTorch pays for fresh pages on every call.
@@ -106,8 +109,8 @@ class Bench:
         for op in OPS:
             for dtype in ["f32", "f16"]:
                 figures[f"{dtype} {op}"] = self.run(op, REPEAT, dtype).median_ms
-            figures[f"whole {op}"] = self.run(op, []).wall_ms
-            figures[f"checked {op}"] = self.run(op, ["--check"]).wall_ms
+            figures[f"whole {op}"] = self.run(op, []).user_ms
+            figures[f"checked {op}"] = self.run(op, ["--check"]).user_ms
             figures[f"excess {op}"] = self.excess_mb(op)
         tools = self.options.toolchain
         interpreted = self.triton(
@@ -134,13 +137,14 @@ def ratio(label: str, first: float, second: float, target: float, at_least: bool
     return Row(label, f"{first:.2f} ms, {second:.2f} ms", first / second, target, at_least=at_least)
 
 
-def rows(best: Figures) -> Iterator[Row]:
+def rows(best: Figures, threads: int) -> Iterator[Row]:
     for op, (name, _) in OPS.items():
         launch = best[f"f32 {op}"]
         yield ratio(f"{name}: f32 over PyTorch", launch, best[f"torch {op}"], 3)
         yield ratio(f"{name}: f16 over f32", best[f"f16 {op}"], launch, 1.5)
-        # `--repeat` never checks: a checked launch is a launch plus what `--check` adds to a run.
-        checked = launch + best[f"checked {op}"] - best[f"whole {op}"]
+        # `--repeat` never checks. A checked launch does every thread's work on one, plus what
+        # `--check` adds to a run in processor time, which leaves the disk out.
+        checked = launch * threads + max(best[f"checked {op}"] - best[f"whole {op}"], 0)
         yield ratio(f"{name}: checked over unchecked", checked, launch, 20)
         yield Row(f"{name}: peak memory less tensors", "", best[f"excess {op}"], 200, " MB")
     for key, kernel in [("short", "tuned"), ("baseline", "same")]:
@@ -164,7 +168,8 @@ def main() -> None:
     bench = Bench(options)
     bench.torch("write")
     rounds = [bench.round() for _ in range(options.rounds)]
-    table = list(rows({key: min(figures[key] for figures in rounds) for key in rounds[0]}))
+    best = {key: min(figures[key] for figures in rounds) for key in rounds[0]}
+    table = list(rows(best, options.threads))
     print(f"Measured on this host with {options.threads} threads, best of {options.rounds}.\n")
     print("| Figure | Times | Result | Target | |\n|---|---|---|---|---|", *table, sep="\n")
     sys.exit(options.strict and not all(row.met for row in table))

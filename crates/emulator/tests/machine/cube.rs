@@ -267,3 +267,24 @@ fn transfers_that_the_hardware_would_mangle_fault() {
     };
     assert_eq!(limit(matmul), ("the number of rows in a cube transfer", 0));
 }
+
+#[test]
+fn a_partial_transposed_tile_that_would_overrun_the_cube_faults() {
+    let program = |n| {
+        let mut f = Function::default();
+        let a = fractal(&mut f, "cbuf", "f16", 0, [16, 128]);
+        let b = fractal(&mut f, "cbuf", "f16", 4096, [256, 128]);
+        let c = fractal(&mut f, "cc", "f32", 0, [16, 256]);
+        let [init, m, k, n] = [1, 16, 128, n].map(|value| f.int(value));
+        let operands = [&a, &b, &init, &m, &k, &n, &c];
+        f.call(
+            "mma_tile_half_to_float_tb",
+            &operands,
+            &[-1, -1, -1, -1, -1, -1, -1, 0],
+        );
+        f.on_cube_core()
+    };
+    Device::new().run(&program(256)).run(&program(128));
+    let fault = Device::new().fault(&program(200));
+    assert!(fault.to_string().contains("overruns"), "{fault}");
+}

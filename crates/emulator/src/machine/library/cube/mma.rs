@@ -154,6 +154,7 @@ impl Events {
         product: &Product,
     ) -> Result<(), FaultKind> {
         let (depth, double_buffered) = slice_depth(product)?;
+        check_right_stage(product, double_buffered)?;
         let own_halves = (0..2).filter(|&half| self.halves[half as usize] == NO_EVENT);
         own_halves
             .clone()
@@ -234,6 +235,23 @@ fn slice_depth(product: &Product) -> Result<(usize, bool), FaultKind> {
         (0, whole) => Ok((whole, false)),
         (half, _) => Ok((half, true)),
     }
+}
+
+/// For a transposed right factor of which only some rows are used, the library can stage all of K
+/// for each slice, whatever room there is.
+fn check_right_stage(product: &Product, double_buffered: bool) -> Result<(), FaultKind> {
+    let (right, used) = (&product.factors[1], product.result.columns);
+    let blocks = right.tile.columns / right.tile.block_columns;
+    let stages_all = right.k_along_columns && used < right.breadth() && blocks <= used / FRACTAL;
+    let room = STAGE_BYTES / if double_buffered { 2 } else { 1 };
+    if stages_all && blocks * BLOCK * used > room {
+        return Err(FaultKind::InvalidOperands(
+            "with a partial tile of a transposed right factor, the library overruns the cube's \
+             buffers; make the tile at least as many 32-byte blocks deep as it is 16-column \
+             blocks wide",
+        ));
+    }
+    Ok(())
 }
 
 /// The part of a factor that one slice reads.
