@@ -42,7 +42,7 @@ fn the_grid_has_up_to_three_axes_and_a_limit() {
     launch("2,3,5").succeeds();
     assert_eq!(folder.json("p.json")["blocks"], 30);
     launch("8192,8").fails(&["65535"]);
-    launch("1,2,3,4").is_bad_usage(&["--grid"]);
+    launch("1,2,3,4").exits_as_bad_usage(&["--grid"]);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn mistaken_arguments_are_named() {
                 "{KERNEL} --grid 2 {}",
                 ARGUMENTS.replace(right, wrong)
             ))
-            .is_bad_usage(phrases);
+            .exits_as_bad_usage(phrases);
     }
     folder
         .run("launch k.bundle layer_norm_baseline --grid 1")

@@ -40,8 +40,8 @@ fn one_unusable_output_stops_them_all() {
     run("--rstd kept.npy").fails(&["--rstd", "read-only"]);
     run("--device emulator --profile missing/p.json").fails(&["--profile"]);
     run("--weight x.npy").fails(&["weight"]);
-    run("--rstd r.txt").is_bad_usage(&["--rstd", ".npy or .safetensors"]);
-    run("--mean ./y.npy").is_bad_usage(&["--mean", "--out is written there too"]);
+    run("--rstd r.txt").exits_as_bad_usage(&["--rstd", ".npy or .safetensors"]);
+    run("--mean ./y.npy").exits_as_bad_usage(&["--mean", "--out is written there too"]);
     assert_eq!(folder.names(), ["folder.npy", "kept.npy", "x.npy", "y.npy"]);
     assert_eq!(folder.read("y.npy"), b"old y");
 }

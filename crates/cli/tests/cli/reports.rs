@@ -111,5 +111,5 @@ fn bench_labels_the_emulator_s_times_as_estimates() {
 
     folder
         .run("bench softmax")
-        .is_bad_usage(&["softmax", "layer-norm"]);
+        .exits_as_bad_usage(&["softmax", "layer-norm"]);
 }

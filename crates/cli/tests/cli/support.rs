@@ -153,7 +153,7 @@ impl Ran {
     }
 
     #[track_caller]
-    pub fn is_bad_usage(self, phrases: &[&str]) -> Self {
+    pub fn exits_as_bad_usage(self, phrases: &[&str]) -> Self {
         assert_eq!(
             (self.status, self.stdout.as_str()),
             (Some(2), ""),

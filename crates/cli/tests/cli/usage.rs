@@ -33,14 +33,16 @@ fn every_command_has_help_with_examples() {
 #[test]
 fn bad_usage_exits_with_2() {
     let folder = Folder::new();
-    folder.run("").is_bad_usage(&["Usage:"]);
-    folder.run("run layernorm").is_bad_usage(&["layer-norm"]);
+    folder.run("").exits_as_bad_usage(&["Usage:"]);
+    folder
+        .run("run layernorm")
+        .exits_as_bad_usage(&["layer-norm"]);
     folder
         .run("run layer-norm --x x.npy")
-        .is_bad_usage(&["--out"]);
+        .exits_as_bad_usage(&["--out"]);
     folder
         .run("compile kernels.toml --out a.bundle --jobs 0")
-        .is_bad_usage(&["--jobs"]);
+        .exits_as_bad_usage(&["--jobs"]);
     for (option, phrase) in [
         ("--repeat 0", "--repeat"),
         ("--eps nan", "--eps"),
@@ -51,7 +53,7 @@ fn bad_usage_exits_with_2() {
     ] {
         folder
             .run(&format!("run layer-norm --x x.npy --out y.npy {option}"))
-            .is_bad_usage(&[phrase]);
+            .exits_as_bad_usage(&[phrase]);
     }
     assert_eq!(folder.names(), ["x.npy"]);
 }
