@@ -113,7 +113,7 @@ fn cases(cores: Cores, narrow_repeats: usize) -> Vec<Case> {
             (3, 430, 50, BiasShape::None),
             (3, 19, 530, BiasShape::Row),
             (131, 261, 3, BiasShape::None),
-            (131, 3, 270, BiasShape::Row),
+            (131, 3, 700, BiasShape::Row),
             (131, 133, 3, BiasShape::Full),
             (19, 19, 270, BiasShape::Full),
         ] {
