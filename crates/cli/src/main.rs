@@ -8,6 +8,7 @@ mod session;
 mod statistics;
 mod table;
 mod tensor_file;
+mod upload;
 mod usage;
 mod workload;
 

@@ -1,5 +1,6 @@
 //! What `run` and `launch` share: a device, what watches it, and the files to write at the end.
 
+use std::io;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use clap::Args;
 
 use crate::console;
 use crate::device_args::DeviceArgs;
-use crate::tensor_file::{Outputs, Scalar, Slot};
+use crate::tensor_file::{Outputs, Saved, Scalar, Slot};
 
 #[derive(Args)]
 #[command(next_help_heading = "Emulator")]
@@ -91,15 +92,23 @@ impl Session {
         })
     }
 
-    /// Downloads a tensor for [`finish`](Self::finish) to write.
-    pub fn save<T: Element + Scalar>(&mut self, slot: Slot, tensor: &TensorRef<T>) -> Result<()> {
-        let elements = self.stream.download_vec(tensor)?;
-        console::note(self.outputs.put_tensor(slot, tensor.shape(), elements));
-        Ok(())
+    /// A tensor for [`finish`](Self::finish) to download and write.
+    pub fn save<'a, T: Element + Scalar>(
+        &'a self,
+        slot: Slot,
+        tensor: &'a TensorRef<T>,
+    ) -> Saved<'a> {
+        let download = |range| {
+            let column = tensor.reshaped(&[tensor.len(), 1])?;
+            self.stream.download_vec(&*column.slice_rows(range)?)
+        };
+        Saved::tensor(slot, tensor.shape(), move |range| {
+            download(range).map_err(io::Error::other)
+        })
     }
 
     /// Writes every output, unless a kernel failed.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(&self, mut saved: Vec<Saved<'_>>) -> Result<()> {
         self.stream.synchronize()?;
         if self.checked {
             console::remark("check", "no faults found");
@@ -107,16 +116,17 @@ impl Session {
         if self.profile.or(self.trace).is_some() {
             let profile = self.stream.device().take_profile()?;
             if let Some(slot) = self.profile {
-                self.outputs
-                    .put_text(slot, |text| profile.write_json(text))?;
+                saved.push(Saved::text(slot, |text| profile.write_json(text))?);
             }
             if let Some(slot) = self.trace {
-                self.outputs
-                    .put_text(slot, |text| profile.write_trace(text))?;
+                saved.push(Saved::text(slot, |text| profile.write_trace(text))?);
             }
             console::remark("profile", profile);
         }
-        Ok(self.outputs.commit()?)
+        saved
+            .iter()
+            .for_each(|saved| console::note(self.outputs.note(saved)));
+        Ok(self.outputs.commit(&saved)?)
     }
 }
 

@@ -9,9 +9,11 @@ mod foreign;
 mod location;
 mod npy;
 mod npy_header;
+mod pieces;
 mod read;
 mod replace;
 mod safetensors;
+mod saved;
 mod scalar;
 mod write;
 
@@ -20,5 +22,6 @@ mod tests;
 
 pub use error::FileError;
 pub use read::TensorFile;
+pub use saved::{Saved, Slot};
 pub use scalar::{Number, Scalar, ScalarType};
-pub use write::{Outputs, Slot};
+pub use write::Outputs;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -10,14 +11,12 @@ use ndarray::{ArrayViewD, ArrayViewMutD};
 use super::entry::Entry;
 use super::error::{FileError, Problem};
 use super::location::{Format, Location};
+use super::pieces::pieces;
 use super::scalar::{Scalar, ScalarType};
 use super::{foreign, npy, safetensors};
 
 /// Enough of a file's start to tell what it is.
 const SNIFFED_BYTES: u64 = 512;
-
-/// Conversion goes piece by piece, so that only the result is ever held whole.
-const PIECE_ELEMENTS: usize = 16 << 10;
 
 /// A tensor whose header has been read and checked, and whose data has not.
 #[derive(Debug)]
@@ -64,32 +63,56 @@ impl TensorFile {
             .reduce(|first, second| format!("{first}. {second}"))
     }
 
-    /// Reads the data as `T`, in C order.
+    /// Reads all the data as `T`, in C order.
     pub fn read<T: Scalar>(&self) -> Result<Vec<T>, FileError> {
-        self.read_elements()
-            .map_err(|problem| problem.at(&self.argument, &self.path))
+        let mut elements = self.read_stored(0..self.len())?;
+        if self.entry.fortran_order {
+            elements = self
+                .transposed(&elements)
+                .map_err(|problem| self.blame(problem))?;
+        }
+        Ok(elements)
     }
 
-    fn read_elements<T: Scalar>(&self) -> Result<Vec<T>, Problem> {
+    /// Gives `take` consecutive ranges of the elements as `T`, in C order.
+    pub fn for_each_piece<T: Scalar, E: From<FileError>>(
+        &self,
+        mut take: impl FnMut(Range<usize>, &[T]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.entry.fortran_order && self.len() > 0 {
+            // Any one row is spread over the whole file.
+            return take(0..self.len(), &self.read()?);
+        }
+        pieces(self.len()).try_for_each(|range| take(range.clone(), &self.read_stored(range)?))
+    }
+
+    fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    fn blame(&self, problem: Problem) -> FileError {
+        problem.at(&self.argument, &self.path)
+    }
+
+    /// Reads a range of the elements, counted in the file's own order.
+    fn read_stored<T: Scalar>(&self, range: Range<usize>) -> Result<Vec<T>, FileError> {
         let found = self.scalar_type();
-        // NumPy makes an empty list float64, whatever it was meant to hold.
-        if !found.converts_to(T::TYPE) && !self.shape().contains(&0) {
-            return Err(Problem::WrongKind {
-                expected: T::TYPE,
-                found,
-            });
-        }
-        let mut elements = zeroed(self.shape().iter().product())?;
-        if found == T::TYPE {
-            self.read_bytes(0, bytemuck::cast_slice_mut(&mut elements))?;
-        } else {
-            self.read_converted(&mut elements)?;
-        }
-        if self.entry.fortran_order {
-            self.transposed(&elements)
-        } else {
+        let read = || {
+            let mut elements = zeroed(range.len())?;
+            if found == T::TYPE {
+                self.read_bytes(range.start, bytemuck::cast_slice_mut(&mut elements))?;
+            } else if found.converts_to(T::TYPE) {
+                self.read_converted(range.start, &mut elements)?;
+            } else if !range.is_empty() {
+                // An empty tensor passes: NumPy makes `[]` float64, whatever it was meant to hold.
+                return Err(Problem::WrongKind {
+                    expected: T::TYPE,
+                    found,
+                });
+            }
             Ok(elements)
-        }
+        };
+        read().map_err(|problem| self.blame(problem))
     }
 
     /// From Fortran order to C order.
@@ -104,12 +127,13 @@ impl TensorFile {
         Ok(elements)
     }
 
-    fn read_converted<T: Scalar>(&self, elements: &mut [T]) -> Result<(), Problem> {
+    fn read_converted<T: Scalar>(&self, start: usize, elements: &mut [T]) -> Result<(), Problem> {
         let stored = self.scalar_type();
         let size = stored.size();
         let mut bytes = Vec::new();
-        for (index, piece) in elements.chunks_mut(PIECE_ELEMENTS).enumerate() {
-            let first = index * PIECE_ELEMENTS;
+        for range in pieces(elements.len()) {
+            let first = start + range.start;
+            let piece = &mut elements[range];
             bytes.resize(piece.len() * size, 0);
             self.read_bytes(first, &mut bytes)?;
             for ((element, raw), position) in

@@ -8,13 +8,13 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::location::Location;
 use super::replace::{Staged, commit_all};
-use super::{Outputs, TensorFile};
+use super::{Outputs, Saved, TensorFile};
 
 fn save(path: &Path, shape: &[usize], elements: Vec<f32>) {
     let mut outputs = Outputs::default();
     let slot = outputs.tensor("--out", "out", path).unwrap();
-    assert_eq!(outputs.put_tensor(slot, shape, elements), None);
-    outputs.commit().unwrap();
+    let saved = Saved::tensor(slot, shape, |range| Ok(elements[range].to_vec()));
+    outputs.commit(&[saved]).unwrap();
 }
 
 fn small_file(name: &str) -> (tempfile::TempDir, PathBuf, Vec<u8>) {

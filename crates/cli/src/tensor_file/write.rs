@@ -1,16 +1,15 @@
 //! A command's output files: checked before the work starts, and written together after it.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-
-use half::bf16;
 
 use super::error::{FileError, Problem};
 use super::location::{Format, Location};
 use super::read::regular_file;
 use super::replace::{self, Staged};
-use super::scalar::{Scalar, ScalarType};
+use super::saved::{Saved, Slot};
+use super::scalar::ScalarType;
 use super::{npy, safetensors};
 
 /// Every file that a command will write.
@@ -18,10 +17,6 @@ use super::{npy, safetensors};
 pub struct Outputs {
     outputs: Vec<Output>,
 }
-
-/// One output's place among the [`Outputs`].
-#[derive(Clone, Copy)]
-pub struct Slot(usize);
 
 struct Output {
     argument: String,
@@ -31,36 +26,10 @@ struct Output {
     /// `None` for text.
     format: Option<Format>,
     name: String,
-    data: Data,
 }
 
-struct Data {
-    scalar_type: ScalarType,
-    shape: Vec<usize>,
-    bytes: Box<dyn AsRef<[u8]>>,
-}
-
-struct Elements<T>(Vec<T>);
-
-impl<T: Scalar> AsRef<[u8]> for Elements<T> {
-    fn as_ref(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
-    }
-}
-
-impl Data {
-    fn new<T: Scalar>(shape: Vec<usize>, elements: Vec<T>) -> Self {
-        Self {
-            scalar_type: T::TYPE,
-            shape,
-            bytes: Box::new(Elements(elements)),
-        }
-    }
-
-    fn bytes(&self) -> &[u8] {
-        (*self.bytes).as_ref()
-    }
-}
+/// An output with its data.
+type Filled<'a> = (&'a Output, &'a Saved<'a>);
 
 impl Outputs {
     /// Checks that a tensor can be written at `text`. Unless that names it, it is `default_name`.
@@ -114,57 +83,39 @@ impl Outputs {
         if let Some(other) = clash {
             return Err(at(Problem::SharedOutput(other.argument.clone())));
         }
-        let data = Data::new::<u8>(vec![0], Vec::new());
         self.outputs.push(Output {
             argument: argument.to_owned(),
             location,
             resolved,
             format,
             name,
-            data,
         });
         Ok(Slot(self.outputs.len() - 1))
     }
 
-    /// Gives a slot its elements, in C order. Returns what the user should know about how it will be saved.
-    #[must_use]
-    pub fn put_tensor<T: Scalar>(
-        &mut self,
-        slot: Slot,
-        shape: &[usize],
-        elements: Vec<T>,
-    ) -> Option<String> {
-        let output = &mut self.outputs[slot.0];
-        output.data = Data::new(shape.to_vec(), elements);
-        (T::TYPE == ScalarType::Bf16 && output.format == Some(Format::Npy)).then(|| {
-            format!(
-                "{} is saved as f32, with the same values: .npy has no bf16, but .safetensors does",
-                output.argument
-            )
+    /// What the user should know about how this will be saved, if anything.
+    pub fn note(&self, saved: &Saved<'_>) -> Option<String> {
+        let Output {
+            argument, format, ..
+        } = &self.outputs[saved.slot.0];
+        (saved.scalar_type == ScalarType::Bf16 && *format == Some(Format::Npy)).then(|| {
+            format!("{argument} is saved as f32, with the same values: only .safetensors has bf16")
         })
     }
 
-    /// Gives a slot the text that `write` produces.
-    pub fn put_text(
-        &mut self,
-        slot: Slot,
-        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut text = Vec::new();
-        write(&mut text)?;
-        self.outputs[slot.0].data = Data::new(vec![text.len()], text);
-        Ok(())
-    }
-
     /// Writes every file, or changes none.
-    pub fn commit(mut self) -> Result<(), FileError> {
-        self.outputs.sort_by(|a, b| a.resolved.cmp(&b.resolved));
-        let files: Vec<_> = self
-            .outputs
-            .chunk_by(|a, b| a.resolved == b.resolved)
+    pub fn commit(&self, saved: &[Saved<'_>]) -> Result<(), FileError> {
+        let mut filled: Vec<Filled<'_>> = saved
+            .iter()
+            .map(|saved| (&self.outputs[saved.slot.0], saved))
             .collect();
-        let at = |file: &[Output], problem: Problem| {
-            problem.at(&file[0].argument, &file[0].location.path)
+        filled.sort_by(|(a, _), (b, _)| a.resolved.cmp(&b.resolved));
+        let files: Vec<_> = filled
+            .chunk_by(|(a, _), (b, _)| a.resolved == b.resolved)
+            .collect();
+        let at = |file: &[Filled<'_>], problem: Problem| {
+            let (first, _) = file[0];
+            problem.at(&first.argument, &first.location.path)
         };
         let staged = files
             .iter()
@@ -194,29 +145,32 @@ fn resolve(path: &Path) -> Result<PathBuf, Problem> {
 }
 
 /// Writes the outputs that share one file.
-fn stage(outputs: &[Output]) -> Result<Staged, Problem> {
-    let first = &outputs[0];
-    if outputs.iter().any(|output| output.location.name.is_some()) {
+fn stage(outputs: &[Filled<'_>]) -> Result<Staged, Problem> {
+    let (first, data) = outputs[0];
+    if outputs
+        .iter()
+        .any(|(output, _)| output.location.name.is_some())
+    {
         check_nothing_is_lost(outputs)?;
     }
     let write = |file: &mut File| match first.format {
-        None => file.write_all(first.data.bytes()),
-        Some(Format::Npy) => write_npy(file, &first.data),
+        None => data.for_each_piece(|bytes| file.write_all(bytes)),
+        Some(Format::Npy) => write_npy(file, data),
         Some(Format::Safetensors) => write_safetensors(file, outputs),
     };
     Staged::new(&first.resolved, write).map_err(Problem::Io)
 }
 
 /// `model.safetensors:y` looks as if it added a tensor, and must not wipe out the model.
-fn check_nothing_is_lost(outputs: &[Output]) -> Result<(), Problem> {
-    let Ok(old) = File::open(&outputs[0].resolved) else {
+fn check_nothing_is_lost(outputs: &[Filled<'_>]) -> Result<(), Problem> {
+    let Ok(old) = File::open(&outputs[0].0.resolved) else {
         return Ok(());
     };
     let Ok(contents) = safetensors::Contents::read(&old, old.metadata()?.len()) else {
         return Ok(());
     };
     let mut lost = contents.names();
-    lost.retain(|name| outputs.iter().all(|output| output.name != *name));
+    lost.retain(|name| outputs.iter().all(|(output, _)| output.name != *name));
     if lost.is_empty() {
         Ok(())
     } else {
@@ -224,29 +178,32 @@ fn check_nothing_is_lost(outputs: &[Output]) -> Result<(), Problem> {
     }
 }
 
-fn write_npy(file: &mut File, data: &Data) -> io::Result<()> {
+fn write_npy(file: &mut File, data: &Saved<'_>) -> io::Result<()> {
     if data.scalar_type != ScalarType::Bf16 {
         file.write_all(&npy::header_bytes(data.scalar_type, &data.shape)?)?;
-        return file.write_all(data.bytes());
+        return data.for_each_piece(|bytes| file.write_all(bytes));
     }
-    let mut file = BufWriter::new(file);
     file.write_all(&npy::header_bytes(ScalarType::F32, &data.shape)?)?;
-    for element in bytemuck::cast_slice::<u8, bf16>(data.bytes()) {
+    data.for_each_piece(|bytes| {
         // By bits, since a conversion would change a signalling NaN.
-        file.write_all(&(u32::from(element.to_bits()) << 16).to_le_bytes())?;
-    }
-    file.flush()
+        let widened = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[low, high]| [0, 0, low, high]);
+        file.write_all(widened.collect::<Vec<_>>().as_flattened())
+    })
 }
 
-fn write_safetensors(file: &mut File, outputs: &[Output]) -> io::Result<()> {
-    let mut outputs: Vec<_> = outputs.iter().collect();
+fn write_safetensors(file: &mut File, outputs: &[Filled<'_>]) -> io::Result<()> {
+    let mut outputs = outputs.to_vec();
     // Widest first, which keeps every tensor aligned.
-    outputs.sort_by_key(|output| std::cmp::Reverse(output.data.scalar_type.size()));
+    outputs.sort_by_key(|(_, data)| std::cmp::Reverse(data.scalar_type.size()));
     let table = outputs
         .iter()
-        .map(|output| (&*output.name, output.data.scalar_type, &*output.data.shape));
+        .map(|(output, data)| (&*output.name, data.scalar_type, &*data.shape));
     file.write_all(&safetensors::header_bytes(table)?)?;
     outputs
         .iter()
-        .try_for_each(|output| file.write_all(output.data.bytes()))
+        .try_for_each(|(_, data)| data.for_each_piece(|bytes| file.write_all(bytes)))
 }

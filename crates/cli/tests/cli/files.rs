@@ -284,3 +284,23 @@ fn what_is_not_one_tensor_is_named() {
         .fails(&["folder"]);
     assert!(!folder.path("y.npy").exists());
 }
+
+#[test]
+fn a_tensor_of_several_pieces_arrives_and_leaves_in_order() {
+    let folder = Folder::new();
+    let width = 100_003;
+    let x: Vec<_> = (0..3 * width as u32).map(|value| value as f32).collect();
+    let wide: Vec<_> = x.iter().copied().map(f64::from).collect();
+    let shape = format!("(3, {width})");
+    folder.write("i.npy", npy("<i4", "(3,)", &[2i32, 0, 1]));
+    for file in [npy("<f4", &shape, &x), npy("<f8", &shape, &wide)] {
+        folder.write("x.npy", file);
+        folder
+            .run("run token-reorder --x x.npy --indices i.npy --out y.npy")
+            .succeeds();
+        assert!(
+            folder.npy::<f32>("y.npy", "<f4", &shape)
+                == [&x[2 * width..], &x[..2 * width]].concat()
+        );
+    }
+}

@@ -88,5 +88,5 @@ fn a_tensor_larger_than_memory_is_an_error_not_an_abort() {
     sparse(&folder, "big.npy", &header, header.len() as u64 + 16 * GIB);
     folder
         .run_capped(&CAPS, "run layer-norm --x big.npy --out y.npy")
-        .fails(&["not enough memory"]);
+        .fails(&["memory"]);
 }

@@ -79,7 +79,7 @@ impl Launch {
             .map(|(parameter, value)| operand::parse(parameter, value))
             .collect::<Result<Vec<_>>>()?;
 
-        let mut session = Session::open(&self.session, outputs)?;
+        let session = Session::open(&self.session, outputs)?;
         let mut operands = sources
             .iter()
             .map(|source| source.upload(&session.stream))
@@ -88,12 +88,11 @@ impl Launch {
         // SAFETY: the user vouches for the kernel and its sizes, as the help says. A wrong access
         // stays in device memory, which this process reads only as plain numbers.
         unsafe { kernel.launch(&session.stream, self.grid, &args) }?;
-        session.stream.synchronize()?;
 
-        for (position, slot) in saves {
-            operands[position].save(slot, &mut session)?;
-        }
-        session.finish()
+        let saved = saves
+            .iter()
+            .filter_map(|&(position, slot)| operands[position].save(slot, &session));
+        session.finish(saved.collect())
     }
 
     /// Each `--save` as its parameter's position and its place among the outputs.

@@ -9,7 +9,8 @@ use half::{bf16, f16};
 
 use crate::console;
 use crate::session::Session;
-use crate::tensor_file::{Number, Scalar, Slot, TensorFile};
+use crate::tensor_file::{Number, Saved, Scalar, Slot, TensorFile};
+use crate::upload::upload;
 use crate::usage::BadUsage;
 
 /// An argument that has been checked, and is not yet on the device.
@@ -20,7 +21,8 @@ pub trait Source {
 /// An argument that is ready for the launch.
 pub trait Operand {
     fn arg(&mut self) -> Arg<'_>;
-    fn save(&self, slot: Slot, session: &mut Session) -> Result<()>;
+    /// `None` for a number.
+    fn save<'a>(&'a self, slot: Slot, session: &'a Session) -> Option<Saved<'a>>;
 }
 
 pub fn parse(parameter: &Parameter, text: &OsStr) -> Result<Box<dyn Source>> {
@@ -107,7 +109,7 @@ impl<T: Element + Scalar> Source for Given<T> {
     fn upload(&self, stream: &Stream) -> Result<Box<dyn Operand>> {
         Ok(Box::new(match self {
             Self::Number(value) => Ready::Number(*value),
-            Self::File(file) => Ready::Tensor(stream.upload_slice(&file.read()?, file.shape())?),
+            Self::File(file) => Ready::Tensor(upload(stream, file)?),
             Self::Zeros(shape) => Ready::Tensor(stream.zeros(shape)?),
             Self::Empty(shape) => Ready::Tensor(stream.empty(shape)?),
         }))
@@ -122,10 +124,10 @@ impl<T: Element + Scalar> Operand for Ready<T> {
         }
     }
 
-    fn save(&self, slot: Slot, session: &mut Session) -> Result<()> {
+    fn save<'a>(&'a self, slot: Slot, session: &'a Session) -> Option<Saved<'a>> {
         match self {
-            Self::Number(_) => bail!("only tensors can be saved"),
-            Self::Tensor(tensor) => session.save(slot, tensor),
+            Self::Number(_) => None,
+            Self::Tensor(tensor) => Some(session.save(slot, tensor)),
         }
     }
 }

@@ -6,9 +6,10 @@ use anyhow::Result;
 use ascend_aot::{Stream, Tensor};
 use clap::Args;
 
-use super::operands::{open_optional, open_x, upload, upload_optional};
+use super::operands::{open_optional, open_x, upload_optional};
 use super::runner::Runner;
 use crate::tensor_file::{Outputs, Slot, TensorFile};
+use crate::upload::upload;
 use crate::workload::{LayerNormCall, Real, with_float};
 
 /// out = (x - mean) / sqrt(variance + eps) * weight + bias, over the last axis
@@ -92,15 +93,18 @@ impl Job {
     fn run<T: Real>(&self, runner: &Runner, outputs: Outputs) -> Result<()> {
         let stage = |stream: &Stream| self.stage::<T>(stream, runner.baseline);
         runner.run(outputs, stage, |call, session| {
-            session.save(self.out, &call.out)?;
+            let mut saved = vec![session.save(self.out, &call.out)];
             let statistics = [
                 self.mean.zip(call.mean.as_ref()),
                 self.rstd.zip(call.rstd.as_ref()),
             ];
-            statistics
-                .into_iter()
-                .flatten()
-                .try_for_each(|(slot, tensor)| session.save(slot, tensor))
+            saved.extend(
+                statistics
+                    .into_iter()
+                    .flatten()
+                    .map(|(slot, tensor)| session.save(slot, tensor)),
+            );
+            saved
         })
     }
 

@@ -6,9 +6,10 @@ use anyhow::Result;
 use ascend_aot::Stream;
 use clap::Args;
 
-use super::operands::{open, open_optional, open_x, upload, upload_optional};
+use super::operands::{open, open_optional, open_x, upload_optional};
 use super::runner::Runner;
 use crate::tensor_file::Outputs;
+use crate::upload::upload;
 use crate::workload::{MatmulCall, with_float};
 
 /// out = x @ y + bias, accumulated in f32
@@ -53,7 +54,7 @@ impl MatmulBias {
                 let out = stream.empty(&[x.rows(), n])?;
                 Ok(MatmulCall { x, y, transpose_y, bias, baseline, out })
             };
-            runner.run(outputs, stage, |call, session| session.save(out, &call.out))
+            runner.run(outputs, stage, |call, session| vec![session.save(out, &call.out)])
         })
     }
 }

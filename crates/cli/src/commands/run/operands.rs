@@ -7,6 +7,7 @@ use ascend_aot::{Stream, Tensor};
 
 use crate::console;
 use crate::tensor_file::TensorFile;
+use crate::upload::upload;
 use crate::workload::{FloatType, Real};
 
 pub fn open_x(path: &Path) -> Result<(TensorFile, FloatType)> {
@@ -30,10 +31,6 @@ pub fn open_optional(
     path.as_ref()
         .map(|path| open(argument, path, float_type))
         .transpose()
-}
-
-pub fn upload<T: Real>(stream: &Stream, file: &TensorFile) -> Result<Tensor<T>> {
-    Ok(stream.upload_slice(&file.read()?, file.shape())?)
 }
 
 pub fn upload_optional<T: Real>(

@@ -7,9 +7,10 @@ use ascend_aot::Stream;
 use ascend_aot::ops::Indices;
 use clap::Args;
 
-use super::operands::{open_x, upload};
+use super::operands::open_x;
 use super::runner::Runner;
 use crate::tensor_file::{Outputs, TensorFile};
+use crate::upload::upload;
 use crate::workload::{ReorderCall, RowChoice, with_float};
 
 /// out[j] = x[indices[j]], bit for bit
@@ -56,7 +57,7 @@ impl TokenReorder {
                 let out = stream.empty(&[indices.len(), x.columns()])?;
                 Ok(ReorderCall { x, rows, baseline: runner.baseline, out })
             };
-            runner.run(outputs, stage, |call, session| session.save(out, &call.out))
+            runner.run(outputs, stage, |call, session| vec![session.save(out, &call.out)])
         })
     }
 }

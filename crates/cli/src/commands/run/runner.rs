@@ -10,7 +10,7 @@ use clap::Args;
 use crate::console;
 use crate::session::{Session, SessionArgs};
 use crate::statistics::median;
-use crate::tensor_file::Outputs;
+use crate::tensor_file::{Outputs, Saved};
 use crate::workload::Call;
 
 #[derive(Args)]
@@ -34,9 +34,9 @@ impl Runner {
         &self,
         outputs: Outputs,
         stage: impl Fn(&Stream) -> Result<C>,
-        save: impl FnOnce(&C, &mut Session) -> Result<()>,
+        save: impl for<'a> FnOnce(&'a C, &'a Session) -> Vec<Saved<'a>>,
     ) -> Result<()> {
-        let mut session = Session::open(&self.session, outputs)?;
+        let session = Session::open(&self.session, outputs)?;
         let mut call = stage(&session.stream)?;
         time(&mut call, &session.stream)?;
 
@@ -52,8 +52,7 @@ impl Runner {
             Some(repeats) => Some(median_time(&mut call, &session.stream, repeats)?),
         };
 
-        save(&call, &mut session)?;
-        session.finish()?;
+        session.finish(save(&call, &session))?;
         median.map_or(Ok(()), |median| {
             console::result(format_args!(
                 "{{\"median_ms\": {:.6}}}",
