@@ -44,21 +44,20 @@ impl Runtime {
         let mut state = self.state.lock();
         state.streams.get(stream)?;
         state.resolve_stream(stream)?;
-        let slot = &mut state.streams.get_mut(stream)?.capture;
-        let Some(capture) = slot else {
+        let Some(capture) = state.streams.get_mut(stream)?.capture.take() else {
             let message = format!("stream {stream} is not being captured");
             return Err(Failure::new(sys::ACL_ERROR_RT_STREAM_NOT_CAPTURED, message));
         };
         if capture.mode != CaptureMode::Relaxed && capture.thread != thread::current().id() {
+            // CANN ends the capture all the same, and discards it.
+            state.graphs.remove(capture.graph)?;
             let message = "a capture must end on the thread that began it, unless it is relaxed";
             return Err(Failure::new(
                 sys::ACL_ERROR_RT_STREAM_CAPTURE_WRONG_THREAD,
                 message,
             ));
         }
-        let graph = capture.graph;
-        *slot = None;
-        Ok(graph)
+        Ok(capture.graph)
     }
 
     pub fn replay(&self, graph: Handle, stream: Handle) -> Outcome {

@@ -105,6 +105,8 @@ fn the_mode_decides_who_may_block_and_who_may_end() {
             let ended = acl!(host, aclmdlRICaptureEnd(stream; OUT));
             assert_eq!(ended.is_ok(), mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED);
         });
+        let again = acl!(host, aclmdlRICaptureEnd(stream; OUT));
+        assert_eq!(code(again), ACL_ERROR_RT_STREAM_NOT_CAPTURED);
     }
 }
 
