@@ -9,12 +9,44 @@ import triton
 import triton.language as tl
 from rows import corner, tile_at
 
-# The smallest depth of a dot.
-SEED_DEPTH = tl.constexpr(16)
+# The cube's block along K, and so the smallest depth of a dot.
+BLOCK = tl.constexpr(16)
 
 
 @triton.jit
 def accumulate(
+    acc: tl.tensor,
+    X: tl.tensor,
+    Y: tl.tensor,
+    rows: tl.tensor,
+    cols: tl.tensor,
+    begin: tl.tensor,
+    end: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    DEPTH: tl.constexpr,
+    TRANSPOSED: tl.constexpr,
+    ZERO_PADDING: tl.constexpr,
+) -> tl.tensor:
+    """Adds the products from `begin` to `end` along K. X and Y point at the tile's operands."""
+    ROWS: tl.constexpr = acc.shape[0]
+    COLS: tl.constexpr = acc.shape[1]
+    for k in range(begin, end, DEPTH):
+        x_tile = tile_at(X + k, 0, x_stride, ROWS, DEPTH)
+        x = tl.load(x_tile, corner(rows, end - k, ROWS, DEPTH), care_padding=ZERO_PADDING)
+        if TRANSPOSED:
+            y_tile = tile_at(Y + k, 0, y_stride, COLS, DEPTH)
+            y = tl.load(y_tile, corner(cols, end - k, COLS, DEPTH), care_padding=ZERO_PADDING)
+            y = tl.trans(y)
+        else:
+            y_tile = tile_at(Y, k, y_stride, DEPTH, COLS)
+            y = tl.load(y_tile, corner(end - k, cols, DEPTH, COLS), care_padding=ZERO_PADDING)
+        acc = tl.dot(x, y, acc)
+    return acc
+
+
+@triton.jit
+def add_product(
     acc: tl.tensor,
     X: tl.tensor,
     Y: tl.tensor,
@@ -25,23 +57,19 @@ def accumulate(
     K: tl.tensor,
     x_stride: tl.tensor,
     y_stride: tl.tensor,
-    ROWS: tl.constexpr,
-    COLS: tl.constexpr,
     DEPTH_BYTES: tl.constexpr,
     TRANSPOSED: tl.constexpr,
 ) -> tl.tensor:
+    """Zeroing a tile's padding stalls the loads, so only a partial last block of K gets it."""
     DEPTH: tl.constexpr = DEPTH_BYTES * 8 // X.dtype.element_ty.primitive_bitwidth
-    for k in range(0, K, DEPTH):
-        x_tile = tile_at(X + k, row, x_stride, ROWS, DEPTH)
-        x = tl.load(x_tile, mask=corner(M - row, K - k, ROWS, DEPTH), other=0.0)
-        if TRANSPOSED:
-            y_tile = tile_at(Y + k, col, y_stride, COLS, DEPTH)
-            y = tl.trans(tl.load(y_tile, mask=corner(N - col, K - k, COLS, DEPTH), other=0.0))
-        else:
-            y_tile = tile_at(Y + col, k, y_stride, DEPTH, COLS)
-            y = tl.load(y_tile, mask=corner(K - k, N - col, DEPTH, COLS), other=0.0)
-        acc = tl.dot(x, y, acc)
-    return acc
+    X += row * x_stride
+    if TRANSPOSED:
+        Y += col * y_stride
+    else:
+        Y += col
+    rows, cols, whole = M - row, N - col, K - K % BLOCK
+    acc = accumulate(acc, X, Y, rows, cols, 0, whole, x_stride, y_stride, DEPTH, TRANSPOSED, False)
+    return accumulate(acc, X, Y, rows, cols, whole, K, x_stride, y_stride, BLOCK, TRANSPOSED, True)
 
 
 @triton.jit
@@ -72,13 +100,11 @@ def matmul_row_bias(
     for tile in range(tl.program_id(0), tl.cdiv(M, ROWS) * tiles_across, tl.num_programs(0)):
         row = tile // tiles_across * ROWS
         col = tile % tiles_across * COLS
-        ones = tl.load(tile_at(Ones, 0, SEED_DEPTH, ROWS, SEED_DEPTH))
-        bias_tile = tile_at(Bias + col * has_bias, 0, COLS, SEED_DEPTH, COLS)
-        bias = tl.load(bias_tile, mask=corner(1, N - col, SEED_DEPTH, COLS), other=0.0)
+        ones = tl.load(tile_at(Ones, 0, BLOCK, ROWS, BLOCK))
+        bias_tile = tile_at(Bias + col * has_bias, 0, COLS, BLOCK, COLS)
+        bias = tl.load(bias_tile, mask=corner(1, N - col, BLOCK, COLS), other=0.0)
         acc = tl.dot(ones, bias)
-        acc = accumulate(
-            acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
-        )
+        acc = add_product(acc, X, Y, row, col, M, N, K, x_stride, y_stride, DEPTH_BYTES, TRANSPOSED)
         out_tile = tile_at(Out + col, row, out_stride, ROWS, COLS)
         tl.store(out_tile, acc, mask=corner(M - row, N - col, ROWS, COLS))
 
@@ -107,12 +133,10 @@ def matmul_full_bias(
     for tile in range(tl.program_id(0), tl.cdiv(M, ROWS) * tiles_across, tl.num_programs(0)):
         row = tile // tiles_across * ROWS
         col = tile % tiles_across * COLS
-        left = tl.load(tile_at(Zeros, 0, SEED_DEPTH, ROWS, SEED_DEPTH))
-        right = tl.load(tile_at(Zeros, 0, COLS, SEED_DEPTH, COLS))
+        left = tl.load(tile_at(Zeros, 0, BLOCK, ROWS, BLOCK))
+        right = tl.load(tile_at(Zeros, 0, COLS, BLOCK, COLS))
         acc = tl.dot(left, right)
-        acc = accumulate(
-            acc, X, Y, row, col, M, N, K, x_stride, y_stride, ROWS, COLS, DEPTH_BYTES, TRANSPOSED
-        )
+        acc = add_product(acc, X, Y, row, col, M, N, K, x_stride, y_stride, DEPTH_BYTES, TRANSPOSED)
         mask = corner(M - row, N - col, ROWS, COLS)
         bias = tl.load(tile_at(Bias + col, row, bias_stride, ROWS, COLS), mask=mask)
         out_tile = tile_at(Out + col, row, out_stride, ROWS, COLS)

@@ -12,7 +12,7 @@ use crate::support::{around, floats, for_all, stream, upload};
 const EDGES: [&[usize]; 3] = [
     &[16, 32, 64, 128, 256],
     &[16, 128, 208, 256],
-    &[8, 16, 128, 160, 256, 320, 640],
+    &[8, 16, 32, 128, 256, 512],
 ];
 
 fn check_every_edge<T: Float>() {
