@@ -3,6 +3,7 @@
 //! Each one copies its inputs into lanes of 64 bits, works on those, and only then writes its
 //! results. So operands can share memory in any way, and no loop is compiled once per type.
 
+use super::alignment::{has_aligned_rows, starts_aligned};
 use super::arithmetic::{Binary, Comparison, to_f32, to_integer};
 use super::call::{Call, Input};
 use super::convert::{Rounding, convert};
@@ -24,6 +25,7 @@ pub fn run(call: &Call<'_>, memory: &mut VectorMemory<'_>) -> Outcome {
     };
     match call.operation {
         Operation::Unary(op) => run.element_wise(|[a]| op.apply(element, a)),
+        Operation::Binary(Binary::Power) => run.power(),
         Operation::Binary(op) => run.element_wise(|[a, b]| op.apply(element, a, b)),
         Operation::WideMultiply => run.wide_multiply(),
         Operation::Compare(op) => run.element_wise(|[a, b]| op.apply(element, a, b).into()),
@@ -149,6 +151,36 @@ impl Run<'_> {
         self.map(target, input, |[bit]| bit * one)
     }
 
+    /// On aligned operands the library squares the bases and halves the exponents in place.
+    fn power(&mut self) -> Outcome {
+        let (call, element, target) = (self.call, self.call.element, self.call.grid(2));
+        self.element_wise(|[a, b]| Binary::Power.apply(element, a, b))?;
+        let is_aligned_row = |position| {
+            matches!(call.input(position, target.shape), Ok(Input::Grid(_)))
+                && call.grid(position).shape == target.shape
+                && has_aligned_rows(call.operands.view(position))
+        };
+        if target.is_empty() || !(0..3).all(is_aligned_row) {
+            return Ok(());
+        }
+        let [bases, exponents, results] = lanes(self.scratch, target.len());
+        target.read(self.ub, results);
+        call.grid(0).read(self.ub, bases);
+        call.grid(1).read(self.ub, exponents);
+        let magnitude = |&bits: &u64| to_integer(element, bits).unsigned_abs();
+        let largest = exponents.iter().map(magnitude).fold(1, u128::max);
+        for _ in 0..largest.ilog2() {
+            bases
+                .iter_mut()
+                .for_each(|base| *base = base.wrapping_mul(*base));
+        }
+        exponents.fill(0);
+        call.grid(0).write(self.ub, bases);
+        call.grid(1).write(self.ub, exponents);
+        target.write(self.ub, results);
+        Ok(())
+    }
+
     fn wide_multiply(&mut self) -> Outcome {
         let (element, target) = (self.call.element, self.call.grid(2));
         let [high, low] = lanes(self.scratch, target.len());
@@ -172,7 +204,11 @@ impl Run<'_> {
     fn arange(&mut self, rank: usize) -> Outcome {
         let (element, target) = (self.call.element, self.call.grid(0));
         let mut settings = self.call.settings(1 + rank);
-        let first = settings.next().unwrap_or_default();
+        let mut first = settings.next().unwrap_or_default();
+        if rank == 1 && target.len() > 1 {
+            // The library scales the first value by the stride.
+            first = first.wrapping_mul(target.strides[LAST] as i64);
+        }
         let mut steps = [0; RANK];
         steps[RANK - rank..]
             .iter_mut()
@@ -290,21 +326,31 @@ impl Run<'_> {
                 .for_each(|(lane, label)| *label = (lane % len) as u64);
         }
         let is_nan = |bits| Comparison::NotEqual.apply(element, bits, bits);
+        // Across aligned rows the library moves the index by comparing, which a NaN never passes.
+        let view = |position| self.call.operands.view(position);
+        let stops_at_nan = search.axis != LAST
+            && has_aligned_rows(view(0))
+            && starts_aligned(view(first_result))
+            && starts_aligned(view(first_result + 1));
         for row in 0..target.len() {
-            let lane = |step| {
-                row * len
-                    + if search.from_end {
-                        len - 1 - step
-                    } else {
-                        step
-                    }
-            };
-            let best = (1..len).map(lane).fold(lane(0), |best, next| {
+            let mut searched = row * len..(row + 1) * len;
+            let nan = searched
+                .clone()
+                .find(|&lane| stops_at_nan && is_nan(values[lane]));
+            if let Some(nan) = nan {
+                searched.end = nan.max(searched.start + 1);
+            }
+            let better = |best: usize, next: usize| {
                 let (old, new) = (values[best], values[next]);
                 let wins = search.better.apply(element, new, old) || (is_nan(new) && !is_nan(old));
                 if wins { next } else { best }
-            });
-            (values[row], labels[row]) = (values[best], labels[best]);
+            };
+            let best = if search.from_end {
+                searched.clone().rfold(searched.end - 1, better)
+            } else {
+                searched.clone().fold(searched.start, better)
+            };
+            (values[row], labels[row]) = (values[nan.unwrap_or(best)], labels[best]);
         }
         target.write(self.ub, values);
         index_target.write(self.ub, labels);

@@ -4,6 +4,7 @@
 //! what each operation computes, an element at a time. [`fast`] gives the same results with the
 //! host's SIMD instructions for the types and layouts in which kernels spend their time.
 
+mod alignment;
 mod arithmetic;
 mod call;
 mod convert;
@@ -43,6 +44,7 @@ pub(super) fn resolve(symbol: &str, types: &[Type]) -> Option<VectorCall> {
                 types: &types,
                 operands,
             };
+            alignment::check_cast(&call)?;
             match fast::run(&call, memory) {
                 Some(()) => Ok(()),
                 None => general::run(&call, memory),

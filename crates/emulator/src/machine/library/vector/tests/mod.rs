@@ -1,6 +1,7 @@
 //! Calls on hand-made operands. The kernels in the root crate's `tests/families` check the calls
 //! as the compiler makes them; these check what a Triton kernel cannot ask for.
 
+mod alignment;
 mod conversions;
 mod layouts;
 mod values;

@@ -251,3 +251,11 @@ fn a_sequence_steps_along_each_axis() {
         [5.0, 4.0, 3.0, 0.0, 15.0, 14.0, 13.0]
     );
 }
+
+#[test]
+fn a_strided_sequence_starts_at_its_first_value_times_the_stride() {
+    let mut bench = Bench::default();
+    let operands = [strided(I32, 0, &[(2, 2)]), Scalar(I64, 5), Scalar(I64, 1)];
+    bench.call("arange_1d_int32_t", &operands).unwrap();
+    assert_eq!(bench.get::<i32>(0, 3), [10, 0, 11]);
+}
