@@ -79,6 +79,18 @@ fn writes_through_a_view_leave_its_neighbours() {
 }
 
 #[test]
+fn a_write_under_another_shape_reaches_the_same_elements() {
+    let stream = stream();
+    let mut x = stream.zeros::<u8>(&[6]).unwrap();
+    assert!(x.reshaped_mut(&[4, 2]).is_err());
+    let mut pairs = x.reshaped_mut(&[3, 2]).unwrap();
+    stream
+        .write(&[1, 2, 3], &mut pairs.slice_columns_mut(1..).unwrap())
+        .unwrap();
+    assert_eq!(stream.download_vec(&x).unwrap(), [0, 1, 0, 2, 0, 3]);
+}
+
+#[test]
 fn a_part_of_an_empty_tensor_is_an_empty_tensor() {
     let stream = stream();
     let mut no_tokens = stream.empty::<f32>(&[0, 6]).unwrap();

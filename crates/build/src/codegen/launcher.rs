@@ -2,8 +2,8 @@
 
 use ascend_aot_bundle::{Argument, Kernel, Scalar, Variant};
 
-use super::CodegenError;
 use super::constants::FieldType;
+use super::error::CodegenError;
 use super::syntax;
 
 pub(super) struct Launcher<'a> {

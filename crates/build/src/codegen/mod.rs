@@ -3,37 +3,18 @@
 //! A bundle's names and text are data. They reach the source only through the `syntax` module.
 
 mod constants;
+mod error;
 mod launcher;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ascend_aot_bundle::Bundle;
 
+use error::CodegenError;
 use launcher::Launcher;
-
-/// Why no launchers could be generated.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum CodegenError {
-    /// `include_bytes!` takes only text.
-    #[error(
-        "the path {0:?} is not UTF-8, so Rust cannot embed the bundle; build in another folder"
-    )]
-    Path(PathBuf),
-    /// A struct field has one type.
-    #[error(
-        "the constant {constant} of {function} has values of different types; \
-         write all of them as integers, as floats, as Booleans or as text"
-    )]
-    MixedConstant {
-        /// The Python function.
-        function: String,
-        /// The constant.
-        constant: String,
-    },
-}
 
 /// A module per kernel of `bundle`, and a function that gives the bundle itself, which the source
 /// embeds from `path`.

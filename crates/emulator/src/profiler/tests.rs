@@ -1,4 +1,4 @@
-//! From the machine's events to counts and cycles, worked out by hand.
+//! From the machine's events to counts and cycles, with expected values derived from the model.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! Timelines worked out by hand, on a chip with round figures.
+//! Timelines on a chip with round figures, so that each expected time is plain arithmetic.
 
 use crate::machine::{Core, Pipe};
 use crate::profiler::cost::Cost;

@@ -1,0 +1,23 @@
+//! Why no launchers could be generated.
+
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CodegenError {
+    /// `include_bytes!` takes only text.
+    #[error(
+        "the path {0:?} is not UTF-8, so Rust cannot embed the bundle; build in another folder"
+    )]
+    Path(PathBuf),
+    /// A struct field has one type.
+    #[error(
+        "the constant {constant} of {function} has values of different types; \
+         write all of them as integers, as floats, as Booleans or as text"
+    )]
+    MixedConstant {
+        /// The Python function.
+        function: String,
+        /// The constant.
+        constant: String,
+    },
+}
