@@ -21,8 +21,8 @@ const INSTALL_VARIABLE: &str = "ASCEND_AOT_INSTALL_TOOLCHAIN";
 /// Embeds a crate's kernels, from its build script.
 ///
 /// For `kernels/kernels.toml`, the bundle is `kernels/kernels.bundle` if that file is up to date.
-/// Otherwise the kernels are compiled, which needs the [`Toolchain`]. Where [`Cann`] has a
-/// compiler, NPU binaries are added. The bundle and its launchers go to `OUT_DIR`, as
+/// Otherwise the kernels are compiled, which needs `ascend-aot toolchain install`. Where CANN's
+/// compiler is found, NPU binaries are added. The bundle and its launchers go to `OUT_DIR`, as
 /// `kernels.bundle` and `kernels.rs`; nothing in the crate's own folder is changed.
 ///
 /// ```no_run

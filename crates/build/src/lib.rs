@@ -11,9 +11,8 @@
 //! The crate then gets a typed launcher for each kernel from
 //! `include!(concat!(env!("OUT_DIR"), "/kernels.rs"))`.
 //!
-//! [`Build`] is all that a build script needs. Tools such as the `ascend-aot` command use
-//! [`Compile`] to write a bundle file, [`Toolchain`] to install the compilers, and [`Cann`] to
-//! report what a machine has.
+//! [`Build`] is all that a build script needs. To write a bundle file, or to install the
+//! compilers, use the `ascend-aot` command.
 //!
 //! Compiling a kernel runs its Python file, with the rights of whoever builds.
 
@@ -39,8 +38,8 @@ mod toolchain;
 mod workers;
 
 pub use build_script::Build;
-pub use cann::Cann;
-pub use compile::Compile;
 pub use error::{Error, ErrorKind};
-pub use toolchain::Toolchain;
-pub use workers::Event;
+
+// For the `ascend-aot` command, which pins this crate's exact version.
+#[doc(hidden)]
+pub use {cann::Cann, compile::Compile, toolchain::Toolchain, workers::Event};

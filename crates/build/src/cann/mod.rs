@@ -69,11 +69,6 @@ impl Cann {
         Some(cann)
     }
 
-    /// CANN's root folder, unless only its programs were found.
-    pub fn home(&self) -> Option<&Path> {
-        self.home.as_deref()
-    }
-
     /// Its `bishengir-compile`. An installation of only the runtime has none.
     pub fn compiler(&self) -> Option<&Path> {
         Some(&self.back_end.as_ref()?.path)

@@ -6,7 +6,7 @@ use std::fmt;
 use ascend_aot_bundle::{Constant, Scalar, is_identifier, limits};
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::place::Place;
 use super::syntax::{KernelTable, Text};
 use crate::error::Result;
 

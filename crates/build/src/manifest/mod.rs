@@ -1,15 +1,16 @@
 //! `kernels.toml`: which functions to compile, for which types and constants.
 
 mod entry;
+mod place;
 mod syntax;
 
 use std::fmt::Display;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ascend_aot_bundle::{Source, limits};
 
 pub(crate) use entry::{Choice, Entry};
+use place::Place;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::{files, sources};
@@ -121,28 +122,5 @@ fn syntax_error(cause: &toml::de::Error, text: &str, place: &Place<'_>) -> Error
         )),
         None if cause.message().starts_with("invalid type") => error.note(EXAMPLE),
         None => error,
-    }
-}
-
-/// Turns the parser's byte offsets into lines.
-struct Place<'a> {
-    path: &'a Path,
-    line_ends: Vec<usize>,
-}
-
-impl<'a> Place<'a> {
-    fn new(path: &'a Path, text: &str) -> Self {
-        Self {
-            path,
-            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
-        }
-    }
-
-    fn line(&self, span: Range<usize>) -> u32 {
-        self.line_ends.partition_point(|&end| end < span.start) as u32 + 1
-    }
-
-    fn error(&self, span: Range<usize>, message: impl Display) -> Error {
-        Error::at(ErrorKind::Manifest, self.path, self.line(span), message)
     }
 }
