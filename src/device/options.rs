@@ -160,8 +160,11 @@ impl DeviceOptions {
     }
 
     /// Opens one device of an emulator that a test has set up, and so keeps its settings.
+    ///
+    /// # Errors
+    ///
+    /// If the emulator has no device `index`, or an ACL call fails.
     #[cfg(feature = "emulator")]
-    #[doc(hidden)]
     pub fn open_on(&self, emulator: &ascend_aot_emulator::Emulator, index: u32) -> Result<Device> {
         let settings = Settings {
             exact_allocations: emulator.checks(),

@@ -96,7 +96,7 @@ impl Bundle {
                 variants,
             )),
             ref several => Err(no_variant(
-                format!("several variants of {function} fit {select:?}"),
+                format!("several variants of {function} fit the selection {select:?}"),
                 several,
             )),
         }

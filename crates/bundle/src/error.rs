@@ -45,7 +45,7 @@ pub enum Error {
     /// The bytes are not what was written.
     #[error("the bundle is damaged: {0}; copy or compile it again")]
     Damaged(&'static str),
-    /// Something is past one of the [`limits`](crate::limits).
+    /// Something is past one of the format's limits.
     #[error("{what} is {found}, over the limit of {limit} for a bundle")]
     TooLarge {
         /// What was counted.

@@ -1,8 +1,8 @@
 //! The file format that holds compiled Triton-Ascend kernels.
 //!
-//! A [`Bundle`] has one [`Kernel`] per Triton function. A kernel has one [`Variant`] per choice
-//! of types and constants, and a variant has one [`Image`] per device that can run it. Opening a
-//! bundle reads only its index; code stays compressed in a [`Blob`] until it is asked for.
+//! A `Bundle` has one `Kernel` per Triton function. A kernel has one `Variant` per choice
+//! of types and constants, and a variant has one `Image` per device that can run it. Opening a
+//! bundle reads only its index; code stays compressed in a `Blob` until it is asked for.
 //!
 //! ```no_run
 //! use ascend_aot_bundle::Bundle;
@@ -14,8 +14,9 @@
 //! # Ok::<(), ascend_aot_bundle::Error>(())
 //! ```
 //!
-//! The file format is stable. This crate's Rust types are not: they are shared by `ascend-aot`
-//! and `ascend-aot-build`, which pin its exact version and are what programs should use.
+//! The file format is stable. This crate's Rust types, other than [`Error`], are not, and are
+//! hidden: they are shared by `ascend-aot` and `ascend-aot-build`, which pin its exact version and
+//! are what programs should use.
 
 mod blob;
 mod bundle;
@@ -23,15 +24,20 @@ mod error;
 mod format;
 mod image;
 mod kernel;
+#[doc(hidden)]
 pub mod limits;
 mod signature;
 mod validate;
 
-pub use blob::Blob;
-pub use bundle::{Bundle, Source};
 pub use error::Error;
-pub use format::FORMAT_VERSION;
-pub use image::{CoreType, Image, ImageKind, Launch, OnChipMemory};
-pub use kernel::{Constant, Kernel, MixMode, Variant, Warning};
-pub use signature::{Access, Argument, ArgumentKind, Scalar};
-pub use validate::is_identifier;
+
+#[doc(hidden)]
+pub use {
+    blob::Blob,
+    bundle::{Bundle, Source},
+    format::FORMAT_VERSION,
+    image::{CoreType, Image, ImageKind, Launch, OnChipMemory},
+    kernel::{Constant, Kernel, MixMode, Variant, Warning},
+    signature::{Access, Argument, ArgumentKind, Scalar},
+    validate::is_identifier,
+};
