@@ -86,6 +86,7 @@ pub mod profile {
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/engines.md")]
 mod manual {}

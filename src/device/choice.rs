@@ -1,8 +1,7 @@
 //! Which device to open.
 
-use std::path::Path;
+use std::env;
 use std::str::FromStr;
-use std::{env, fs};
 
 use crate::error::{Error, Result};
 
@@ -64,7 +63,7 @@ impl DeviceChoice {
     /// The card to open, or `None` for the emulator.
     pub(super) fn card(self) -> Option<u32> {
         match self {
-            Self::Auto => has_card(Path::new("/dev")).then_some(0),
+            Self::Auto => ascend_aot_sys::card_nodes().first().map(|_| 0),
             Self::Npu(index) => Some(index),
             Self::Emulator => None,
         }
@@ -79,29 +78,9 @@ impl FromStr for DeviceChoice {
     }
 }
 
-/// The driver also makes `davinci_manager`, which is no card.
-fn has_card(device_folder: &Path) -> bool {
-    let mut entries = fs::read_dir(device_folder).into_iter().flatten().flatten();
-    entries.any(|entry| {
-        let name = entry.file_name();
-        let index = name.to_str().and_then(|name| name.strip_prefix("davinci"));
-        index.is_some_and(|index| index.parse::<u32>().is_ok())
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_numbered_node_is_a_card() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("davinci_manager"), "").unwrap();
-        assert!(!has_card(folder.path()));
-        fs::write(folder.path().join("davinci5"), "").unwrap();
-        assert!(has_card(folder.path()));
-        assert!(!has_card(&folder.path().join("missing")));
-    }
 
     #[test]
     fn a_mistyped_choice_lists_the_right_ones() {

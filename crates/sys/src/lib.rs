@@ -16,6 +16,7 @@
 
 mod bindings;
 mod calls;
+mod cards;
 mod search;
 mod soc;
 mod status;
@@ -23,6 +24,8 @@ mod table;
 
 pub use bindings::{codes::*, types::*};
 pub use calls::AclCalls;
+#[doc(hidden)]
+pub use cards::card_nodes;
 pub use search::cann_roots;
 pub use soc::{Family, Soc, UnsupportedSoc};
 pub use status::Status;

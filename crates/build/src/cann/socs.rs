@@ -2,7 +2,6 @@
 
 use std::ffi::CStr;
 use std::fmt::Display;
-use std::fs;
 
 use ascend_aot_sys::{Acl, Soc};
 
@@ -60,8 +59,7 @@ fn refuse(cause: impl Display) -> Error {
 
 /// The chip of this machine's cards. Asking for it initialises nothing.
 fn local_card() -> Option<String> {
-    let mut devices = fs::read_dir("/dev").ok()?.flatten();
-    devices.find(|device| device.file_name().to_string_lossy().starts_with("davinci"))?;
+    ascend_aot_sys::card_nodes().first()?;
     let acl = Acl::find().ok()?;
     // SAFETY: the call has no preconditions.
     let name = unsafe { acl.aclrtGetSocName() };

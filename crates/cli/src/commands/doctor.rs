@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs;
 
 use anyhow::{Result, ensure};
 use ascend_aot::Bundle;
@@ -75,22 +74,12 @@ fn report(subject: &str, finding: impl Display) -> Result<()> {
 }
 
 fn cards() -> String {
-    let nodes = fs::read_dir("/dev").into_iter().flatten().flatten();
-    let mut numbers: Vec<u32> = nodes
-        .filter_map(|node| {
-            node.file_name()
-                .to_str()?
-                .strip_prefix("davinci")?
-                .parse()
-                .ok()
-        })
-        .collect();
+    let numbers = ascend_aot_sys::card_nodes();
     if numbers.is_empty() {
         return "none (no /dev/davinciN), so the default device is the emulator\n\
                 fix, to use a card: install its driver, or pass the card into this container"
             .into();
     }
-    numbers.sort_unstable();
     numbers
         .iter()
         .map(|number| format!("/dev/davinci{number}"))
