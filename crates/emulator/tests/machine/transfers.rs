@@ -216,3 +216,39 @@ fn an_atomic_store_that_the_library_would_skip_faults() {
     let fault = eight_and_eight().fault(&atomic_stores("int32_t", "i32", 1, 1, 4));
     assert!(fault.to_string().contains("silently skips"), "{fault}");
 }
+
+#[test]
+fn an_atomic_store_of_a_type_that_the_library_lacks_faults() {
+    for (c_type, ty) in [("uint32_t", "i32"), ("int64_t", "i64")] {
+        let fault = eight_and_eight().fault(&atomic_stores(c_type, ty, 1, 1, 0));
+        assert!(fault.to_string().contains("unsigned or 64-bit"), "{fault}");
+    }
+}
+
+#[test]
+fn padding_with_the_first_element_faults() {
+    let mut f = Function::default();
+    let (x, _) = (f.pointer("i32"), f.pointer("i32"));
+    let (source, ub) = (
+        f.view(&x, 0, &[(3, 1)]),
+        f.buffer("ub", "i32", 0, &[(3, 1)]),
+    );
+    f.call("load_gm_to_ubuf_1d_int32_t", &[&source, &ub], &[1, 0, 0]);
+    let fault = eight_and_eight().fault(&f.on_vector_core());
+    assert!(fault.to_string().contains("its first element"), "{fault}");
+}
+
+#[test]
+fn rows_for_l1_must_lie_whole_blocks_apart() {
+    let program = |stride| {
+        let mut f = Function::default();
+        let x = f.pointer("i32");
+        let source = f.view(&x, 0, &[(2, stride), (3, 1)]);
+        let l1 = f.buffer("cbuf", "i32", 0, &[(2, 8), (3, 1)]);
+        f.call("load_gm_to_cbuf_2d_int32_t", &[&source, &l1], &[0]);
+        f.on_cube_core()
+    };
+    Device::new().with(&[7; 32]).run(&program(8));
+    let fault = Device::new().with(&[7; 32]).fault(&program(10));
+    assert!(fault.to_string().contains("32 bytes apart"), "{fault}");
+}

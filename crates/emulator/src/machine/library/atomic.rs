@@ -31,14 +31,10 @@ impl AtomicKind {
                 },
             );
         }
-        let rank = |&value: &i64| match element.is_unsigned() {
-            true => i128::from(scalar::unsigned(element, value)),
-            false => i128::from(value),
-        };
         match self {
             Self::Add => old.wrapping_add(new),
-            Self::Max => std::cmp::max_by_key(old, new, rank),
-            Self::Min => std::cmp::min_by_key(old, new, rank),
+            Self::Max => old.max(new),
+            Self::Min => old.min(new),
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::machine::types::Space;
 use crate::machine::view::View;
 
 const PAD_WITH_ZERO: i64 = 0;
+const PAD_WITH_VALUE: i64 = 2;
 
 /// `load_gm_to_ubuf(source, target, pad mode, pad value, left padding)`
 pub(super) fn load_ub(
@@ -25,6 +26,16 @@ pub(super) fn load_ub(
     let target = with_sizes_of(source, operands.view(1));
     check_view(&target)?;
     let window = context.global.open(source, Intent::Read)?;
+
+    let value = match operands.int(2) {
+        PAD_WITH_ZERO => 0,
+        PAD_WITH_VALUE => operands.bits(3),
+        _ => {
+            return Err(FaultKind::InvalidOperands(
+                "the library pads a load only with zero or a given value, not with its first element",
+            ));
+        }
+    };
 
     let (columns, step) = target.inner_axis();
     let left = FaultKind::limit("the left padding", operands.int(4), 0, i32::MAX.into())? as i64;
@@ -68,11 +79,6 @@ pub(super) fn load_ub(
         by_scalar,
     );
     let ub = context.chip.ub.bytes();
-    let value = if operands.int(2) == PAD_WITH_ZERO {
-        0
-    } else {
-        operands.bits(3)
-    };
     padding
         .iter()
         .for_each(|view| on_chip::fill(ub, view, value));
@@ -94,6 +100,12 @@ pub(super) fn store_ub(
     let target = with_sizes_of(source, operands.view(1));
     let window = context.global.open(&target, Intent::Write)?;
     let atomic = AtomicKind::from_code(operands.int(2))?;
+    // Signedness comes from the symbol: declarations mostly leave it out.
+    if atomic.is_some() && (source.element.bits() == 64 || symbol.contains("_uint")) {
+        return Err(FaultKind::InvalidOperands(
+            "the library has no atomic store of unsigned or 64-bit values",
+        ));
+    }
     if atomic.is_some() && !(is_aligned(source) && has_hardware_strides(source)) {
         return Err(FaultKind::InvalidOperands(
             "the library silently skips an atomic store whose rows in UB are not aligned to 32 bytes",
@@ -141,9 +153,11 @@ pub(super) fn load_l1(
     check_view(&target)?;
     require_aligned(Space::L1, target.address(), BLOCK)?;
     let (columns, step) = source.inner_axis();
-    if step != 1 || target.inner_axis().1 != 1 || !is_block_strided(&target) {
+    // The hardware counts the gaps between rows in blocks, on both sides.
+    let strides_fit = is_block_strided(source) && is_block_strided(&target);
+    if step != 1 || target.inner_axis().1 != 1 || !strides_fit {
         return Err(FaultKind::InvalidOperands(
-            "a copy to L1 needs contiguous, aligned rows",
+            "a copy to L1 needs contiguous rows that lie a multiple of 32 bytes apart",
         ));
     }
     let columns = (columns as usize).next_multiple_of(BLOCK / source.element.bytes()) as i64;

@@ -17,10 +17,16 @@ pub fn starts_aligned(view: &View) -> bool {
 /// As [`starts_aligned`], for each row of a view.
 #[inline]
 pub fn has_aligned_rows(view: &View) -> bool {
+    starts_aligned(view) && (rows_start_blocks(view) || view.len() == 1)
+}
+
+/// Whether each row of a view starts a block, be it contiguous or not.
+#[inline]
+pub fn rows_start_blocks(view: &View) -> bool {
     let per_block = (8 * BLOCK as i64) >> view.element.bits().trailing_zeros();
     let mut outer_strides = view.strides().iter().rev().skip(1);
-    starts_aligned(view)
-        && (outer_strides.all(|stride| stride & (per_block - 1) == 0) || view.len() == 1)
+    view.address().is_multiple_of(BLOCK as u64)
+        && outer_strides.all(|stride| stride & (per_block - 1) == 0)
 }
 
 /// Refuses the casts that the scalar code lacks: it skips those of bf16, and traps on f32 to f16.

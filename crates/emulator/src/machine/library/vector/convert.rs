@@ -16,7 +16,7 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    /// Reads a cast's mode operand. Mode 6 asks for wrapping too, which the call's name selects.
+    /// Reads a cast's mode operand. Mode 6 asks for wrapping, which only the call's name selects.
     pub fn from_mode(mode: i64) -> Option<Self> {
         Some(match mode {
             0 => Self::NearestEven,

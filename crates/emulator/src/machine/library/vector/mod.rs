@@ -12,6 +12,7 @@ mod fast;
 mod general;
 mod grid;
 mod half_rows;
+mod limits;
 mod operation;
 mod simd;
 mod symbol;
@@ -44,7 +45,7 @@ pub(super) fn resolve(symbol: &str, types: &[Type]) -> Option<VectorCall> {
                 types: &types,
                 operands,
             };
-            alignment::check_cast(&call)?;
+            limits::check(&call)?;
             match fast::run(&call, memory) {
                 Some(()) => Ok(()),
                 None => general::run(&call, memory),

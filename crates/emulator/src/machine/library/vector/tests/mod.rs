@@ -4,6 +4,7 @@
 mod alignment;
 mod conversions;
 mod layouts;
+mod limits;
 mod values;
 
 use bytemuck::{Pod, cast_slice};
