@@ -27,9 +27,7 @@ pub fn check(call: &Call<'_>) -> Result<(), FaultKind> {
         Operation::Reduce { axis: LAST, .. } if view(0).rank() > 1 && is_misread(view(0)) => {
             "the library reduces aligned rows as if they had no gaps; reduce a whole tensor"
         }
-        Operation::Transpose(..)
-            if view(0).rank() == 2 && (has_gaps(view(0)) || has_gaps(view(1))) =>
-        {
+        Operation::Transpose(..) if has_gaps(view(0)) || has_gaps(view(1)) => {
             "the library transposes rows as if they had no gaps; transpose a whole tensor"
         }
         Operation::Flip if view(0).len() > 1 && view(0).strides() != view(1).strides() => {

@@ -32,11 +32,17 @@ fn gaps_that_the_library_would_ignore_are_a_fault() {
         let (dense, zero) = (strided(F32, 256, &[(2, 8), (2, 1)]), Scalar(F32, 0));
         let sums = strided(F32, 256, &[(2, 1), (1, 1)]);
         let flipped = [strided(F32, 0, &[(2, step)]), row(F32, 256, 2)];
+        let planes = |address, step| strided(F32, address, &[(2, 16), (2, 8), (2, step)]);
         for (symbol, operands, expected) in [
             ("flip_1d_float", &flipped[..], step == 1),
             (
                 "transpose_2d_with_last_axis_float",
                 &[rows(0), dense],
+                step == 1,
+            ),
+            (
+                "transpose_3d_without_last_axis_float",
+                &[planes(0, step), planes(256, 1)],
                 step == 1,
             ),
             ("broadcast_scalar_float_to_2d", &[zero, rows(0)], step == 1),
