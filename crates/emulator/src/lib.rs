@@ -23,8 +23,7 @@ mod checker;
 mod control;
 #[doc(hidden)]
 pub mod machine;
-#[doc(hidden)]
-pub mod profiler;
+mod profiler;
 mod runtime;
 
 pub use control::{Emulator, EmulatorBuilder, Hold};
