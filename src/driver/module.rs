@@ -140,20 +140,17 @@ impl Module {
             length: 0,
         };
         if self.launch.sync_address {
-            block.push_wide(chip.sync_address);
+            block.push(chip.sync_address, true);
         }
-        block.push_wide(locks);
-        block.push_wide(workspace);
+        block.push(locks, true);
+        block.push(workspace, true);
         for (bits, wide) in arguments.take(limits::ARGUMENTS) {
-            if wide {
-                block.push_wide(bits);
-            } else {
-                block.push(bits as u32);
-            }
+            block.push(bits, wide);
         }
-        grid.into_iter().for_each(|side| block.push(side));
+        grid.into_iter()
+            .for_each(|side| block.push(side.into(), false));
         // Some compilers expect a pointer for debug printing here, and the rest ignore it.
-        block.push_wide(0);
+        block.push(0, true);
 
         let bytes = 4 * block.length;
         // SAFETY: the first `bytes` of `words` are written, and are copied before the call
@@ -226,18 +223,14 @@ struct ArgumentBlock<'a> {
 }
 
 impl ArgumentBlock<'_> {
+    /// Always writes 8 bytes, which spares a branch. The upper half of a narrow field is zero, and
+    /// becomes either padding or the next field.
     #[inline]
-    fn push(&mut self, word: u32) {
-        self.words.0[self.length].write(word.to_le());
-        self.length += 1;
-    }
-
-    #[inline]
-    fn push_wide(&mut self, value: u64) {
-        if self.length % 2 == 1 {
-            self.push(0);
-        }
-        self.push(value as u32);
-        self.push((value >> 32) as u32);
+    fn push(&mut self, bits: u64, wide: bool) {
+        let extra = usize::from(wide);
+        let start = (self.length + extra) & !extra;
+        let words = [bits as u32, (bits >> 32) as u32].map(|word| MaybeUninit::new(word.to_le()));
+        self.words.0[start..start + 2].copy_from_slice(&words);
+        self.length = start + 1 + extra;
     }
 }

@@ -126,6 +126,7 @@ pub struct Arg<'a> {
     dtype: DType,
     role: Role,
     aligned: bool,
+    wide: bool,
 }
 
 impl<'a> Arg<'a> {
@@ -138,6 +139,7 @@ impl<'a> Arg<'a> {
             dtype: T::DTYPE,
             role: Role::Input,
             aligned: true,
+            wide: true,
         }
     }
 
@@ -161,6 +163,7 @@ impl<'a> Arg<'a> {
             dtype: T::DTYPE,
             role: Role::Scalar,
             aligned: true,
+            wide: size_of::<T>() == 8,
         }
     }
 
@@ -182,6 +185,7 @@ impl<'a> Arg<'a> {
             dtype: DType::U8,
             role: Role::Output,
             aligned: true,
+            wide: true,
         };
         bytes.with_dtype(dtype)
     }
@@ -209,9 +213,6 @@ impl<'a> Arg<'a> {
     /// The bits, and whether they take 8 bytes in the argument block rather than 4.
     #[inline]
     pub(crate) fn field(&self) -> (u64, bool) {
-        (
-            self.bits,
-            self.role != Role::Scalar || self.dtype.size() == 8,
-        )
+        (self.bits, self.wide)
     }
 }

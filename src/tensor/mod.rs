@@ -6,4 +6,4 @@ mod region;
 
 pub use borrowed::{TensorRef, TensorView, TensorViewMut};
 pub use owned::{SharedTensor, Tensor};
-pub(crate) use region::Region;
+pub(crate) use region::{Region, Span};

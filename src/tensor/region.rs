@@ -24,6 +24,20 @@ pub(crate) struct Region {
     pub(crate) block: Option<Arc<Block>>,
 }
 
+/// Addresses that include all of a region. The default includes none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Span {
+    start: u64,
+    end: u64,
+}
+
+impl Span {
+    #[inline]
+    pub(crate) fn meets(self, other: Self) -> bool {
+        (self.start < other.end) & (other.start < self.end)
+    }
+}
+
 impl Region {
     /// Dense rows, with no address yet.
     #[inline]
@@ -206,12 +220,17 @@ impl Region {
     /// strides differ; then their spans decide.
     #[inline]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let end = |region: &Self| {
-            region
+        self.span().meets(other.span()) && self.overlaps_nearby(other)
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Span {
+        Span {
+            start: self.address,
+            end: self
                 .address
-                .saturating_add(region.rows as u64 * region.stride_bytes())
-        };
-        self.address < end(other) && other.address < end(self) && self.overlaps_nearby(other)
+                .saturating_add(self.rows as u64 * self.stride_bytes()),
+        }
     }
 
     #[cold]

@@ -11,6 +11,7 @@ use crate::engine::{Context, Prepared};
 use crate::kernels::{
     layer_norm_baseline, layer_norm_sliced, layer_norm_streamed, layer_norm_tiled,
 };
+use crate::tensor::Span;
 use crate::{Error, Float, Queue, Result, Stream, Tensor, TensorRef, TensorView, TensorViewMut};
 
 /// `(x - mean) / sqrt(variance + eps) * weight + bias` over the last axis. Forward only.
@@ -178,7 +179,9 @@ impl<'a, T: Float> LayerNorm<'a, T> {
         out: &mut TensorRef<T>,
     ) -> Result<()> {
         self.check_shapes(x, out)?;
-        self.check_overlaps(x, out)?;
+        if self.may_overlap(x, out) {
+            self.check_overlaps(x, out)?;
+        }
         if self.baseline {
             self.check_baseline(x, out)?;
         }
@@ -229,7 +232,22 @@ impl<'a, T: Float> LayerNorm<'a, T> {
         Ok(())
     }
 
+    /// Settles most calls at once: six operands make twelve pairs to keep apart.
     #[inline]
+    fn may_overlap(&self, x: &TensorRef<T>, out: &TensorRef<T>) -> bool {
+        fn span<U>(tensor: Option<&TensorRef<U>>) -> Span {
+            tensor.map_or(Span::default(), |tensor| tensor.region().span())
+        }
+        let x = span((!out.is_same_as(x)).then_some(x));
+        let (out, weight, bias) = (span(Some(out)), span(self.weight), span(self.bias));
+        let (mean, rstd) = (span(self.mean.as_deref()), span(self.rstd.as_deref()));
+        let meets_input =
+            |output: Span| output.meets(x) | output.meets(weight) | output.meets(bias);
+        let meets_output = mean.meets(out) | rstd.meets(out) | mean.meets(rstd);
+        meets_input(out) | meets_input(mean) | meets_input(rstd) | meets_output
+    }
+
+    #[cold]
     fn check_overlaps(&self, x: &TensorRef<T>, out: &TensorRef<T>) -> Result<()> {
         if !out.is_same_as(x) {
             check_apart(("out", out), ("x", x))?;
