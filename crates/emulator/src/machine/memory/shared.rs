@@ -13,7 +13,7 @@ const MAPPED_FROM: usize = 256 << 10;
 /// Huge pages make first touches and strided access much cheaper. Larger spans go without, since
 /// they tend to be touched sparsely.
 #[cfg(target_os = "linux")]
-const HUGE_PAGES: std::ops::RangeInclusive<usize> = 2 << 20..=256 << 20;
+const HUGE_PAGES: std::ops::RangeInclusive<usize> = 2 << 20..=1 << 30;
 
 const ALIGNMENT: usize = 64;
 
