@@ -82,8 +82,25 @@ impl Kernel {
         args: &[Arg<'_>],
     ) -> Result<()> {
         self.check(args)?;
+        // SAFETY: the arguments are checked, and the rest is the caller's duty.
+        unsafe { self.launch_typed(queue, grid, args) }
+    }
+
+    /// [`launch`](Self::launch) for generated launchers, whose types have checked the arguments.
+    ///
+    /// # Safety
+    ///
+    /// The same, and `args` fit the parameters.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn launch_typed(
+        &self,
+        queue: &impl Queue,
+        grid: impl Into<Grid>,
+        args: &[Arg<'_>],
+    ) -> Result<()> {
         match grid.into().checked()? {
-            // SAFETY: the arguments and the grid are checked, and the rest is the caller's duty.
+            // SAFETY: the grid is checked, and the rest is the caller's duty.
             Some(grid) => unsafe { queue.submit(self, grid, args) },
             None => Ok(()),
         }

@@ -291,11 +291,20 @@ impl<'a, T: Float> LayerNorm<'a, T> {
     ) -> Result<()> {
         let (has_weight, has_bias) = (self.weight.is_some().into(), self.bias.is_some().into());
         let (has_mean, has_rstd) = (self.mean.is_some().into(), self.rstd.is_some().into());
-        let absent = TensorView::absent();
-        let (mut no_mean, mut no_rstd) = (TensorViewMut::absent(), TensorViewMut::absent());
-        let (weight, bias) = (self.weight.unwrap_or(&absent), self.bias.unwrap_or(&absent));
-        let mean = self.mean.unwrap_or(&mut no_mean);
-        let rstd = self.rstd.unwrap_or(&mut no_rstd);
+        // Each stand-in is made only if it is needed.
+        let (mut no_weight, mut no_bias, mut no_mean, mut no_rstd) = (None, None, None, None);
+        let weight = self
+            .weight
+            .unwrap_or_else(|| no_weight.insert(TensorView::absent()));
+        let bias = self
+            .bias
+            .unwrap_or_else(|| no_bias.insert(TensorView::absent()));
+        let mean = self
+            .mean
+            .unwrap_or_else(|| no_mean.insert(TensorViewMut::absent()));
+        let rstd = self
+            .rstd
+            .unwrap_or_else(|| no_rstd.insert(TensorViewMut::absent()));
         let (share, eps, x_stride, y_stride) = (split.share, self.eps, stride(x), stride(y));
 
         // The general forms have one signature, but each its own generated struct.

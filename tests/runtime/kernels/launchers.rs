@@ -139,8 +139,8 @@ pub mod r#match {
                 ::ascend_aot::Arg::scalar(args.__),
                 ::ascend_aot::Arg::scalar(args.stride_x),
             ];
-            // SAFETY: the caller's duty is the same.
-            unsafe { kernel.launch(queue, grid, &args) }
+            // SAFETY: `Args` is this kernel's signature, and the rest is the caller's duty.
+            unsafe { kernel.launch_typed(queue, grid, &args) }
         }
     }
 }
@@ -253,8 +253,8 @@ pub mod flip {
                 ::ascend_aot::Arg::output(args.bits),
                 ::ascend_aot::Arg::scalar(args.mask),
             ];
-            // SAFETY: the caller's duty is the same.
-            unsafe { kernel.launch(queue, grid, &args) }
+            // SAFETY: `Args` is this kernel's signature, and the rest is the caller's duty.
+            unsafe { kernel.launch_typed(queue, grid, &args) }
         }
     }
 }
@@ -370,8 +370,8 @@ pub mod count {
                 ::ascend_aot::Arg::output(args.y),
                 ::ascend_aot::Arg::scalar(args.n),
             ];
-            // SAFETY: the caller's duty is the same.
-            unsafe { kernel.launch(queue, grid, &args) }
+            // SAFETY: `Args` is this kernel's signature, and the rest is the caller's duty.
+            unsafe { kernel.launch_typed(queue, grid, &args) }
         }
     }
 }
