@@ -1,7 +1,7 @@
 //! What loads, and what is refused.
 
 use ascend_aot_emulator::machine::{
-    Core, FaultKind, LoadError, MAX_NESTING, MAX_PROGRAM_BYTES, MAX_PROGRAM_ITEMS, Program, Space,
+    Core, FaultKind, LoadError, MAX_NESTING, MAX_PROGRAM_BYTES, MAX_PROGRAM_ITEMS, Program,
 };
 
 use crate::builder::Function;
@@ -22,8 +22,8 @@ fn parameters_are_laid_out_from_the_signature() {
     f.parameter("i32");
     f.parameter("i64");
     let text = f.on_vector_core();
-    let kernel = Program::load(&text).unwrap().kernel("kernel").unwrap();
-    let offsets: Vec<_> = kernel
+    let program = Program::load(&text).unwrap();
+    let offsets: Vec<_> = program.kernels()[0]
         .parameters()
         .iter()
         .map(|parameter| parameter.offset)
@@ -42,17 +42,45 @@ fn parameters_are_laid_out_from_the_signature() {
 #[test]
 fn the_halves_of_a_mixed_kernel_are_one_kernel() {
     let program = Program::load(&synchronisation::ping_pong(3)).unwrap();
-    assert_eq!(program.kernels().len(), 1);
-    assert_eq!(program.kernel("kernel").unwrap().cores(), Core::ALL);
+    let kernels: Vec<_> = program
+        .kernels()
+        .iter()
+        .map(|kernel| (kernel.name(), kernel.cores()))
+        .collect();
+    assert_eq!(kernels, [("kernel", &Core::ALL[..])]);
 }
 
 #[test]
-fn the_footprint_is_the_end_of_the_highest_buffer() {
-    let program = Program::load(&transfers::row_copy(0, 0, 4, 4096)).unwrap();
-    assert_eq!(
-        [Space::Ub, Space::L1].map(|space| program.kernels()[0].footprint(space)),
-        [4100, 0]
-    );
+fn a_launch_finds_its_buffers_poisoned_up_to_the_highest() {
+    let mut f = Function::default();
+    let (x, zero, seven) = (f.pointer("i64"), f.int(0), f.int(7));
+    let highest = f.buffer("ub", "i64", 4096, &[(1, 1)]);
+    f.buffer("ub", "i64", 0, &[(1, 1)]);
+    let found = f.load(&highest, &zero, "i64");
+    f.store(&found, &x, &zero);
+    f.store(&seven, &highest, &zero);
+    let text = f.on_vector_core();
+    let device = Device::new().with(&[0_i64]).run(&text).run(&text);
+    assert_eq!(device.read::<i64>(0), [-1]);
+}
+
+#[test]
+fn a_rounding_mode_that_the_emulator_lacks_is_refused() {
+    let program = |mode: u8| {
+        let mut f = Function::default();
+        let (value, mode) = (
+            f.constant("1.0", "f32"),
+            format!("roundingmode = {mode} : i32"),
+        );
+        f.value("arith.truncf", &[&value], &mode, "f16");
+        f.on_vector_core()
+    };
+    let (to_nearest_even, toward_zero) = (0, 3);
+    Device::new().run(&program(to_nearest_even));
+    assert!(matches!(
+        refusal(&program(toward_zero)),
+        LoadError::Unsupported { .. }
+    ));
 }
 
 #[test]

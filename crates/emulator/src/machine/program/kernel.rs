@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::code::Code;
 use crate::machine::scalar;
 use crate::machine::source::{Location, Parameter};
-use crate::machine::types::{Core, Element, Space, Type};
+use crate::machine::types::{Core, Element, Type};
 
 /// The code of each core that runs a block, and the parameters that they share.
 pub struct Kernel {
@@ -52,11 +52,6 @@ impl Kernel {
     pub fn location(&self, instruction: u32) -> Option<&Location> {
         let mut locations = self.cube.locations.iter().chain(&self.vector.locations);
         locations.nth(instruction as usize)?.as_ref()
-    }
-
-    /// The end of the highest buffer that a core keeps in an on-chip memory, in bytes.
-    pub fn footprint(&self, space: Space) -> usize {
-        self.cube.footprint[space as usize].max(self.vector.footprint[space as usize])
     }
 
     /// A core's code, and the number by which events name its first instruction.

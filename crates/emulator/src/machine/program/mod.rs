@@ -56,16 +56,9 @@ impl Program {
         })
     }
 
+    /// At least one. The functions `name_mix_aic` and `name_mix_aiv` are the one kernel `name`.
     pub fn kernels(&self) -> &[Arc<Kernel>] {
         &self.kernels
-    }
-
-    /// The kernel `name`, which a program may hold as `name_mix_aic` and `name_mix_aiv`.
-    pub fn kernel(&self, name: &str) -> Option<Arc<Kernel>> {
-        self.kernels
-            .iter()
-            .find(|kernel| kernel.name() == name)
-            .cloned()
     }
 }
 

@@ -8,6 +8,9 @@ use crate::machine::program::syntax::Operation;
 use crate::machine::scalar::{self, Accept, Operator};
 use crate::machine::types::{Element, Type};
 
+/// The optional attribute of `arith.truncf`.
+const ROUNDING_MODE: &str = "roundingmode";
+
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn arithmetic(
         &mut self,
@@ -21,6 +24,9 @@ impl<'a> Decoder<'_, 'a> {
         let to = result_element(operation)?;
         if name == "arith.constant" {
             return Ok(vec![self.literal(operation, to)?]);
+        }
+        if operation.attribute(ROUNDING_MODE).is_some() {
+            attribute(operation, ROUNDING_MODE, to_nearest_even)?;
         }
         let operators = match name {
             "arith.mulsi_extended" => vec![Operator::Multiply, Operator::MultiplyHigh],
@@ -158,14 +164,20 @@ const LESS: u8 = Accept::LESS;
 const EQUAL: u8 = Accept::EQUAL;
 const GREATER: u8 = Accept::GREATER;
 
-fn predicate(text: &str) -> Option<usize> {
+/// The number of an enumeration's case, such as a predicate.
+fn case(text: &str) -> Option<usize> {
     attributes::constant(text, Element::I64)?.try_into().ok()
+}
+
+/// The only rounding that scalars have here.
+fn to_nearest_even(text: &str) -> Option<()> {
+    (case(text)? == 0).then_some(())
 }
 
 /// `eq, ne`, then `lt, le, gt, ge` signed and unsigned.
 fn integer_comparison(text: &str) -> Option<Operator> {
     let ordered = |index: usize| Accept([LESS, LESS | EQUAL, GREATER, GREATER | EQUAL][index]);
-    Some(match predicate(text)? {
+    Some(match case(text)? {
         0 => Operator::Compare(Accept(EQUAL)),
         1 => Operator::Compare(Accept(LESS | GREATER)),
         index @ 2..=5 => Operator::Compare(ordered(index - 2)),
@@ -184,7 +196,7 @@ fn float_comparison(text: &str) -> Option<Operator> {
         LESS | EQUAL,
         LESS | GREATER,
     ];
-    Some(Operator::CompareFloat(Accept(match predicate(text)? {
+    Some(Operator::CompareFloat(Accept(match case(text)? {
         0 => 0,
         index @ 1..=6 => relations[index - 1],
         7 => LESS | EQUAL | GREATER,

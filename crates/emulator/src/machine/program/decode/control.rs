@@ -1,13 +1,13 @@
 //! The `scf` dialect: structured control flow becomes jumps.
 
+use std::collections::HashSet;
+
 use super::{Decoder, Value, exactly, unknown};
 use crate::machine::program::code::{Instruction, Register};
 use crate::machine::program::error::{Problem, require};
 use crate::machine::program::syntax::{Operation, Region};
 use crate::machine::scalar::{Accept, Operator};
 use crate::machine::types::Type;
-
-const YIELD: &str = "scf.yield";
 
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn control(
@@ -42,10 +42,10 @@ impl<'a> Decoder<'_, 'a> {
         self.yielding_region(then, &[], results)?;
         if !otherwise.operations.is_empty() || !results.is_empty() {
             let skip = self.emit(Instruction::Jump { target: 0 });
-            self.land(std::mem::replace(&mut pending, skip));
+            self.point_here(std::mem::replace(&mut pending, skip));
             self.yielding_region(otherwise, &[], results)?;
         }
-        self.land(pending);
+        self.point_here(pending);
         Ok(())
     }
 
@@ -84,7 +84,7 @@ impl<'a> Decoder<'_, 'a> {
             b: step,
         });
         self.emit(Instruction::Jump { target: top });
-        self.land(exit);
+        self.point_here(exit);
         arguments.remove(0);
         Ok(arguments)
     }
@@ -111,7 +111,7 @@ impl<'a> Decoder<'_, 'a> {
         self.yielding_region(body, &results, &carried)?;
         self.location = location;
         self.emit(Instruction::Jump { target: top });
-        self.land(exit);
+        self.point_here(exit);
         Ok(results)
     }
 
@@ -121,7 +121,7 @@ impl<'a> Decoder<'_, 'a> {
         arguments: &[Value],
         targets: &[Value],
     ) -> Result<(), Problem> {
-        let yielded = self.region(region, arguments, YIELD)?;
+        let yielded = self.region(region, arguments, "scf.yield")?;
         self.assign(targets, &yielded)
     }
 
@@ -133,7 +133,7 @@ impl<'a> Decoder<'_, 'a> {
             "values of the types that receive them",
         )?;
         let key = |value: &Value| (matches!(value.ty, Type::Scalar(_)), value.register);
-        let overwritten: std::collections::HashSet<_> = targets.iter().map(key).collect();
+        let overwritten: HashSet<_> = targets.iter().map(key).collect();
         let mut moves = Vec::new();
         for (&target, &source) in targets.iter().zip(sources) {
             if target.register == source.register {
@@ -146,9 +146,9 @@ impl<'a> Decoder<'_, 'a> {
             }
             moves.push((target, saved));
         }
-        moves
-            .into_iter()
-            .for_each(|(target, source)| self.copy(target, source));
+        for (target, source) in moves {
+            self.copy(target, source);
+        }
         Ok(())
     }
 
@@ -165,7 +165,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     /// Points an earlier jump at the next instruction.
-    fn land(&mut self, jump: usize) {
+    fn point_here(&mut self, jump: usize) {
         let next = self.next_instruction();
         if let Instruction::Jump { target } | Instruction::JumpUnless { target, .. } =
             &mut self.code.instructions[jump]

@@ -61,20 +61,12 @@ impl<'a> Decoder<'_, 'a> {
         Ok(match operation.name {
             "func.call" => self.call(operation, operands)?,
             "hivm.hir.set_flag" => {
-                let id = self.event_id(operation, operands)?;
-                Instruction::SetFlag {
-                    from: pipe("set_pipe")?,
-                    to: pipe("wait_pipe")?,
-                    id,
-                }
+                let (from, to, id) = self.flag(operation, operands)?;
+                Instruction::SetFlag { from, to, id }
             }
             "hivm.hir.wait_flag" => {
-                let id = self.event_id(operation, operands)?;
-                Instruction::WaitFlag {
-                    from: pipe("set_pipe")?,
-                    to: pipe("wait_pipe")?,
-                    id,
-                }
+                let (from, to, id) = self.flag(operation, operands)?;
+                Instruction::WaitFlag { from, to, id }
             }
             "hivm.hir.pipe_barrier" => match attribute(operation, "pipe", keyword)? {
                 "PIPE_ALL" => Instruction::Barrier(None),
@@ -138,16 +130,19 @@ impl<'a> Decoder<'_, 'a> {
         result
     }
 
-    fn event_id(
+    /// The pipe that sets a flag, the pipe that waits for it, and its id.
+    fn flag(
         &mut self,
         operation: &Operation<'a>,
         operands: &[Value],
-    ) -> Result<Register, Problem> {
-        if let Some(id) = operands.first() {
-            return id.scalar_register();
-        }
+    ) -> Result<(Pipe, Pipe, Register), Problem> {
         let number = |text| keyword(text)?.strip_prefix("EVENT_ID")?.parse().ok();
-        Ok(self.constant(attribute(operation, "static_event_id", number)?))
+        let id = match operands.first() {
+            Some(id) => id.scalar_register()?,
+            None => self.constant(attribute(operation, "static_event_id", number)?),
+        };
+        let pipe = |name| attribute(operation, name, pipe);
+        Ok((pipe("set_pipe")?, pipe("wait_pipe")?, id))
     }
 
     fn core_flag_id(

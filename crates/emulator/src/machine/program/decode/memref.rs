@@ -75,17 +75,17 @@ impl<'a> Decoder<'_, 'a> {
         let stated_strides = std::mem::take(&mut result.strides);
         let kind = match operation.name {
             "memref.view" => {
-                let bytes = self.mixed(&[DYNAMIC], &mut rest)?[0];
+                let bytes = self.registers(&[DYNAMIC], &mut rest)?[0];
                 ReshapeKind::Dense {
                     bytes,
-                    sizes: self.mixed(&result.sizes, &mut rest)?,
+                    sizes: self.registers(&result.sizes, &mut rest)?,
                 }
             }
             "memref.reinterpret_cast" | "memref.subview" => {
                 let static_sizes = array("static_sizes")?;
-                let offsets = self.mixed(&array("static_offsets")?, &mut rest)?;
-                let sizes = self.mixed(&static_sizes, &mut rest)?;
-                let strides = self.mixed(&array("static_strides")?, &mut rest)?;
+                let offsets = self.registers(&array("static_offsets")?, &mut rest)?;
+                let sizes = self.registers(&static_sizes, &mut rest)?;
+                let strides = self.registers(&array("static_strides")?, &mut rest)?;
                 let lengths = [offsets.len(), sizes.len(), strides.len()];
                 if operation.name == "memref.reinterpret_cast" {
                     require(lengths == [1, rank, rank], RANKS_AGREE)?;
@@ -121,7 +121,7 @@ impl<'a> Decoder<'_, 'a> {
                 if lengths.is_empty() {
                     lengths.push(rank);
                 }
-                let sizes = self.mixed(&array("static_output_shape")?, &mut rest)?;
+                let sizes = self.registers(&array("static_output_shape")?, &mut rest)?;
                 require(sizes.len() == rank, RANKS_AGREE)?;
                 let mut sizes = sizes.into_iter();
                 let group = |length| sizes.by_ref().take(length).collect();
@@ -144,8 +144,8 @@ impl<'a> Decoder<'_, 'a> {
         // buffers and then found no counted loop to do it in.
         let dynamic_sizes = result.sizes.iter().filter(|&&size| size == DYNAMIC).count();
         let (addresses, sizes) = operands.split_at(operands.len().saturating_sub(dynamic_sizes));
-        let bytes = self.mixed(&[DYNAMIC], &mut addresses.iter())?[0];
-        let sizes = self.mixed(&result.sizes, &mut sizes.iter())?;
+        let bytes = self.registers(&[DYNAMIC], &mut addresses.iter())?[0];
+        let sizes = self.registers(&result.sizes, &mut sizes.iter())?;
         let origin = self.fresh(Type::View {
             element,
             space,
@@ -263,7 +263,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     /// Registers for a list of constants in which each dynamic entry takes the next operand.
-    fn mixed(
+    fn registers(
         &mut self,
         entries: &[i64],
         operands: &mut Operands<'_>,
