@@ -42,6 +42,12 @@ fn integers_wrap_at_their_width() {
         ("minui", "i32", -1, 5, 5),
         ("maxsi", "i32", -1, 5, 5),
         ("xori", "i1", 1, 1, 0),
+        ("maxui", "i32", -1, 5, -1),
+        ("minsi", "i32", -1, 5, -1),
+        ("andi", "i32", 12, 10, 8),
+        ("ori", "i32", 12, 10, 14),
+        ("floordivsi", "i32", -8, 2, -4),
+        ("ceildivsi", "i32", -7, 2, -3),
     ];
     for (name, ty, a, b, expected) in cases {
         let result = integers(|f| {
@@ -49,6 +55,61 @@ fn integers_wrap_at_their_width() {
             vec![f.binary(&format!("arith.{name}"), &a, &b)]
         });
         assert_eq!(result, [expected], "{name} {a} {b}");
+    }
+}
+
+#[test]
+fn extended_products_have_a_signed_or_unsigned_high_half() {
+    for (name, high) in [("arith.mulsi_extended", -1), ("arith.mului_extended", 2)] {
+        let halves = integers(|f| {
+            let (a, b) = (f.constant(-2, "i32"), f.constant(3, "i32"));
+            f.operation(name, &[&a, &b], "", &["i32"; 2])
+        });
+        assert_eq!(halves, [-6, high], "{name}");
+    }
+}
+
+#[test]
+fn floats_follow_their_operation() {
+    let cases: &[(&str, &[f32], f32)] = &[
+        ("arith.addf", &[16_777_216.0, 1.0], 16_777_216.0),
+        ("arith.subf", &[1.0, 2.5], -1.5),
+        ("arith.mulf", &[3.0, 2.5], 7.5),
+        ("arith.divf", &[1.0, 3.0], 1.0 / 3.0),
+        ("arith.remf", &[-7.0, 2.0], -1.0),
+        ("arith.negf", &[0.0], -0.0),
+        ("arith.maxnumf", &[f32::NAN, 2.0], 2.0),
+        ("arith.maxnumf", &[1.0, 2.0], 2.0),
+        ("arith.minnumf", &[2.0, f32::NAN], 2.0),
+        ("arith.minnumf", &[1.0, 2.0], 1.0),
+        ("arith.maximumf", &[f32::NAN, 2.0], f32::NAN),
+        ("arith.maximumf", &[0.0, -0.0], 0.0),
+        ("arith.minimumf", &[2.0, f32::NAN], f32::NAN),
+        ("arith.minimumf", &[0.0, -0.0], -0.0),
+        ("math.absf", &[-2.5], 2.5),
+        ("math.sqrt", &[6.25], 2.5),
+        ("math.rsqrt", &[16.0], 0.25),
+        ("math.floor", &[-2.25], -3.0),
+        ("math.ceil", &[2.25], 3.0),
+        ("math.round", &[2.5], 3.0),
+        ("math.roundeven", &[2.5], 2.0),
+        ("math.trunc", &[-2.75], -2.0),
+        ("math.exp", &[1.0], std::f32::consts::E),
+        ("math.log", &[2.0], std::f32::consts::LN_2),
+    ];
+    for &(name, operands, expected) in cases {
+        let bits = integers(|f| {
+            let constant = |value: &f32| f.constant(format!("{:#x}", value.to_bits()), "f32");
+            let operands: Vec<_> = operands.iter().map(constant).collect();
+            vec![f.value(name, &Vec::from_iter(&operands), "", "f32")]
+        });
+        // As text, all NaNs are equal and the two zeros differ.
+        let result = f32::from_bits(bits[0] as u32);
+        assert_eq!(
+            result.to_string(),
+            expected.to_string(),
+            "{name} {operands:?}"
+        );
     }
 }
 
@@ -67,6 +128,8 @@ fn conversions_follow_the_types() {
             "f32",
             (-3_f32).to_bits() as i32 as i64,
         ),
+        ("fptoui", "2.009000e+02", "f32", "i8", 200 - 256),
+        ("uitofp", "-1", "i8", "f32", 255_f32.to_bits().into()),
         ("truncf", "1.500000e+00", "f32", "f16", 0x3e00),
         (
             "extf",
