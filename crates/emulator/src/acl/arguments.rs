@@ -3,9 +3,11 @@
 use std::ffi::c_void;
 use std::{ptr, slice};
 
-use ascend_aot_sys::{self as sys, aclmdlRICaptureMode, aclrtBinaryLoadOptions, aclrtMemcpyKind};
+use ascend_aot_sys::{
+    self as sys, aclmdlRICaptureMode, aclrtBinaryLoadOptions, aclrtMemcpyKind, aclrtStream,
+};
 
-use crate::runtime::{CaptureMode, Direction, Failure, Handle, Outcome};
+use crate::runtime::{CaptureMode, Direction, Failure, Handle, Outcome, Source, Transfer};
 
 pub fn address(pointer: *const c_void) -> u64 {
     pointer.expose_provenance() as u64
@@ -40,6 +42,17 @@ pub unsafe fn store<T>(out: *mut T, make: impl FnOnce() -> Outcome<T>) -> Outcom
     // SAFETY: the caller vouches for it.
     unsafe { out.write(value) };
     Ok(())
+}
+
+/// # Safety
+///
+/// As for [`store`].
+pub unsafe fn store_handle(
+    out: *mut *mut c_void,
+    make: impl FnOnce() -> Outcome<Handle>,
+) -> Outcome {
+    // SAFETY: the caller vouches for it.
+    unsafe { store(out, || Ok(pointer(make()?.0))) }
 }
 
 /// # Safety
@@ -87,7 +100,33 @@ pub unsafe fn magic(options: *const aclrtBinaryLoadOptions) -> Outcome<Option<u3
     Ok(magic)
 }
 
-pub fn direction(kind: aclrtMemcpyKind) -> Outcome<Option<Direction>> {
+/// A copy or a memset, which blocks unless it has a stream.
+pub fn transfer(
+    to: *mut c_void,
+    capacity: usize,
+    source: Source,
+    size: usize,
+    stream: Option<aclrtStream>,
+) -> Transfer {
+    Transfer {
+        to: address(to),
+        capacity: capacity as u64,
+        source,
+        size: size as u64,
+        stream: stream.map(handle),
+    }
+}
+
+/// As with `memset`, only the low byte counts.
+pub fn fill_with(value: i32) -> Source {
+    Source::Value(value as u8)
+}
+
+pub fn copy_of(from: *const c_void, kind: aclrtMemcpyKind) -> Outcome<Source> {
+    Ok(Source::Memory(address(from), direction(kind)?))
+}
+
+fn direction(kind: aclrtMemcpyKind) -> Outcome<Option<Direction>> {
     let (from_device, to_device) = match kind {
         sys::ACL_MEMCPY_HOST_TO_HOST => (false, false),
         sys::ACL_MEMCPY_HOST_TO_DEVICE => (false, true),

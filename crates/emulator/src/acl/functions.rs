@@ -7,10 +7,10 @@ use ascend_aot_sys::*;
 
 use super::EntryPoints;
 use super::arguments::{
-    address, capture_mode, capture_mode_code, direction, elements, handle, magic, pointer, require,
-    store, store_if_wanted,
+    address, capture_mode, capture_mode_code, copy_of, elements, fill_with, handle, magic, pointer,
+    require, store, store_handle, store_if_wanted, transfer,
 };
-use crate::runtime::{Failure, Handle, Source, Transfer};
+use crate::runtime::{Failure, Handle};
 
 impl AclCalls for EntryPoints {
     unsafe fn aclInit(&self, _config_path: *const c_char) -> aclError {
@@ -90,11 +90,7 @@ impl AclCalls for EntryPoints {
     unsafe fn aclrtCreateContext(&self, context: *mut aclrtContext, device: i32) -> aclError {
         self.call("aclrtCreateContext", |runtime| {
             // SAFETY: the caller's pointer.
-            unsafe {
-                store(context, || {
-                    Ok(pointer(runtime.create_context(device.into())?.0))
-                })
-            }
+            unsafe { store_handle(context, || runtime.create_context(device.into())) }
         })
     }
 
@@ -113,14 +109,14 @@ impl AclCalls for EntryPoints {
     unsafe fn aclrtGetCurrentContext(&self, context: *mut aclrtContext) -> aclError {
         self.call("aclrtGetCurrentContext", |runtime| {
             // SAFETY: the caller's pointer.
-            unsafe { store(context, || Ok(pointer(runtime.current_context()?.0))) }
+            unsafe { store_handle(context, || runtime.current_context()) }
         })
     }
 
     unsafe fn aclrtCreateStream(&self, stream: *mut aclrtStream) -> aclError {
         self.call("aclrtCreateStream", |runtime| {
             // SAFETY: the caller's pointer.
-            unsafe { store(stream, || Ok(pointer(runtime.create_stream()?.0))) }
+            unsafe { store_handle(stream, || runtime.create_stream()) }
         })
     }
 
@@ -162,7 +158,7 @@ impl AclCalls for EntryPoints {
     unsafe fn aclrtCreateEventExWithFlag(&self, event: *mut aclrtEvent, flags: u32) -> aclError {
         self.call("aclrtCreateEventExWithFlag", |runtime| {
             // SAFETY: the caller's pointer.
-            unsafe { store(event, || Ok(pointer(runtime.create_event(flags)?.0))) }
+            unsafe { store_handle(event, || runtime.create_event(flags)) }
         })
     }
 
@@ -267,18 +263,9 @@ impl AclCalls for EntryPoints {
         kind: aclrtMemcpyKind,
     ) -> aclError {
         self.call("aclrtMemcpy", |runtime| {
-            let source = Source::Memory(address(from), direction(kind)?);
-            let (to, capacity, size) = (address(to), capacity as u64, size as u64);
+            let transfer = transfer(to, capacity, copy_of(from, kind)?, size, None);
             // SAFETY: the caller vouches for its host memory.
-            unsafe {
-                runtime.transfer(&Transfer {
-                    to,
-                    capacity,
-                    source,
-                    size,
-                    stream: None,
-                })
-            }
+            unsafe { runtime.transfer(&transfer) }
         })
     }
 
@@ -292,18 +279,9 @@ impl AclCalls for EntryPoints {
         stream: aclrtStream,
     ) -> aclError {
         self.call("aclrtMemcpyAsync", |runtime| {
-            let source = Source::Memory(address(from), direction(kind)?);
-            let (to, capacity, size) = (address(to), capacity as u64, size as u64);
+            let transfer = transfer(to, capacity, copy_of(from, kind)?, size, Some(stream));
             // SAFETY: the caller vouches for its host memory.
-            unsafe {
-                runtime.transfer(&Transfer {
-                    to,
-                    capacity,
-                    source,
-                    size,
-                    stream: Some(handle(stream)),
-                })
-            }
+            unsafe { runtime.transfer(&transfer) }
         })
     }
 
@@ -315,18 +293,9 @@ impl AclCalls for EntryPoints {
         size: usize,
     ) -> aclError {
         self.call("aclrtMemset", |runtime| {
-            let source = Source::Value(value as u8);
-            let (to, capacity, size) = (address(to), capacity as u64, size as u64);
+            let transfer = transfer(to, capacity, fill_with(value), size, None);
             // SAFETY: the caller vouches for its host memory.
-            unsafe {
-                runtime.transfer(&Transfer {
-                    to,
-                    capacity,
-                    source,
-                    size,
-                    stream: None,
-                })
-            }
+            unsafe { runtime.transfer(&transfer) }
         })
     }
 
@@ -339,18 +308,9 @@ impl AclCalls for EntryPoints {
         stream: aclrtStream,
     ) -> aclError {
         self.call("aclrtMemsetAsync", |runtime| {
-            let source = Source::Value(value as u8);
-            let (to, capacity, size) = (address(to), capacity as u64, size as u64);
+            let transfer = transfer(to, capacity, fill_with(value), size, Some(stream));
             // SAFETY: the caller vouches for its host memory.
-            unsafe {
-                runtime.transfer(&Transfer {
-                    to,
-                    capacity,
-                    source,
-                    size,
-                    stream: Some(handle(stream)),
-                })
-            }
+            unsafe { runtime.transfer(&transfer) }
         })
     }
 
@@ -365,7 +325,7 @@ impl AclCalls for EntryPoints {
             // SAFETY: the caller's pointers.
             unsafe {
                 let (image, magic) = (elements(data.cast(), size)?, magic(options)?);
-                store(binary, || Ok(pointer(runtime.load_binary(image, magic)?.0)))
+                store_handle(binary, || runtime.load_binary(image, magic))
             }
         })
     }
@@ -387,11 +347,7 @@ impl AclCalls for EntryPoints {
             // SAFETY: the caller's string.
             let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
             // SAFETY: the caller's pointer.
-            unsafe {
-                store(function, || {
-                    Ok(pointer(runtime.function(handle(binary), &name)?.0))
-                })
-            }
+            unsafe { store_handle(function, || runtime.function(handle(binary), &name)) }
         })
     }
 
@@ -470,11 +426,7 @@ impl AclCalls for EntryPoints {
     unsafe fn aclmdlRICaptureEnd(&self, stream: aclrtStream, graph: *mut aclmdlRI) -> aclError {
         self.call("aclmdlRICaptureEnd", |runtime| {
             // SAFETY: the caller's pointer.
-            unsafe {
-                store(graph, || {
-                    Ok(pointer(runtime.end_capture(handle(stream))?.0))
-                })
-            }
+            unsafe { store_handle(graph, || runtime.end_capture(handle(stream))) }
         })
     }
 
