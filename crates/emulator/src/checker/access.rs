@@ -48,6 +48,10 @@ pub struct Agent {
 impl Agent {
     pub const COUNT: usize = Core::ALL.len() * Pipe::ALL.len();
 
+    pub const fn new(core: Core, pipe: Pipe) -> Self {
+        Self { core, pipe }
+    }
+
     pub const fn index(self) -> usize {
         self.core as usize * Pipe::ALL.len() + self.pipe as usize
     }

@@ -54,13 +54,7 @@ impl RaceCheck {
             Event::ScalarStore(view, _) => self.scalar(scene, site, Use::Write, view),
             Event::Transfer(transfer) => self.transfer(scene, site, transfer),
             Event::Vector(call) => {
-                let operation = self.order.issue(
-                    Agent {
-                        core,
-                        pipe: call.pipe,
-                    },
-                    origin,
-                );
+                let operation = self.order.issue(Agent::new(core, call.pipe), origin);
                 for (role, view) in call.views {
                     let usage = match role {
                         Role::Read => Use::Read,
@@ -71,35 +65,17 @@ impl RaceCheck {
                 }
             }
             Event::Stage(stage) => {
-                let operation = self.order.issue(
-                    Agent {
-                        core,
-                        pipe: Pipe::Mte1,
-                    },
-                    origin,
-                );
+                let operation = self.order.issue(Agent::new(core, Pipe::Mte1), origin);
                 for view in &stage.tile.views() {
                     self.access(scene, operation, Use::Read, view);
                 }
             }
             Event::Multiply(multiply) => {
                 if let Some(bias) = multiply.bias {
-                    let staging = self.order.latest(
-                        Agent {
-                            core,
-                            pipe: Pipe::Mte1,
-                        },
-                        origin,
-                    );
+                    let staging = self.order.latest(Agent::new(core, Pipe::Mte1), origin);
                     self.access(scene, staging, Use::Read, bias);
                 }
-                let operation = self.order.issue(
-                    Agent {
-                        core,
-                        pipe: Pipe::M,
-                    },
-                    origin,
-                );
+                let operation = self.order.issue(Agent::new(core, Pipe::M), origin);
                 for view in &multiply.product.views() {
                     self.access(scene, operation, Use::Write, view);
                 }
@@ -117,7 +93,7 @@ impl RaceCheck {
             &Event::SetCoreFlag { id, pipe } => {
                 let cores = scene.names.kernel.cores();
                 self.order
-                    .set_core_flag(Agent { core, pipe }, id, instruction, cores);
+                    .set_core_flag(Agent::new(core, pipe), id, instruction, cores);
             }
             &Event::WaitCoreFlag { id, .. } => self.order.wait_core_flag(core, id),
             Event::Lock(_) => self.order.lock(core),
@@ -159,13 +135,7 @@ impl RaceCheck {
             instruction: site.instruction,
             parameter: view.parameter,
         };
-        let operation = self.order.issue(
-            Agent {
-                core: site.core,
-                pipe: Pipe::S,
-            },
-            origin,
-        );
+        let operation = self.order.issue(Agent::new(site.core, Pipe::S), origin);
         self.access(scene, operation, usage, view);
     }
 
@@ -174,10 +144,7 @@ impl RaceCheck {
             .moves
             .iter()
             .find_map(|(from, to)| from.parameter.or(to.parameter));
-        let agent = Agent {
-            core: site.core,
-            pipe: transfer.kind.pipe(),
-        };
+        let agent = Agent::new(site.core, transfer.kind.pipe());
         let operation = self.order.issue(
             agent,
             Origin {

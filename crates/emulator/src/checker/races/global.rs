@@ -1,7 +1,7 @@
 //! Races on global memory within a launch: between pipes, cores and blocks.
 
+use super::layers::Layers;
 use super::order::{Operation, Order};
-
 use crate::checker::access::{Agent, Origin, Use};
 use crate::checker::intervals::Intervals;
 use crate::checker::region::Region;
@@ -11,10 +11,10 @@ use crate::checker::streams::Footprint;
 #[derive(Default)]
 pub struct Traffic {
     /// The running block's latest operation on each byte, by agent and use.
-    running: Layers<(Agent, Use), Operation>,
+    running: Layers<(Agent, Use), Intervals<Operation>>,
     /// The latest block that has ended and touched each byte, by use, and by whether that block
     /// released a lock afterwards.
-    ended: Layers<(Use, bool), (u32, Origin)>,
+    ended: Layers<(Use, bool), Intervals<(u32, Origin)>>,
 }
 
 /// An earlier access that nothing orders before a new one.
@@ -30,29 +30,6 @@ pub enum Rival {
     Block(u32),
 }
 
-/// A few maps of intervals, by key.
-struct Layers<K, T>(Vec<(K, Intervals<T>)>);
-
-impl<K, T> Default for Layers<K, T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<K: PartialEq, T> Layers<K, T> {
-    fn layer(&mut self, key: K) -> &mut Intervals<T> {
-        let position = self
-            .0
-            .iter()
-            .position(|(other, _)| *other == key)
-            .unwrap_or_else(|| {
-                self.0.push((key, Intervals::default()));
-                self.0.len() - 1
-            });
-        &mut self.0[position].1
-    }
-}
-
 impl Traffic {
     pub fn access(
         &mut self,
@@ -64,7 +41,9 @@ impl Traffic {
         let race = self.race_within_block(order, &operation, usage, &region);
         let locked = order.has_locked(operation.agent.core);
         let race = race.or_else(|| self.race_with_other_block(locked, usage, &region));
-        let layer = self.running.layer((operation.agent, usage));
+        let layer = self
+            .running
+            .layer((operation.agent, usage), Intervals::default);
         region.runs().for_each(|run| layer.set(run, operation));
         race
     }
@@ -72,7 +51,8 @@ impl Traffic {
     pub fn end_block(&mut self, order: &Order, block: u32) {
         for ((_, usage), operations) in self.running.0.drain(..) {
             for (range, operation) in operations.iter() {
-                let layer = self.ended.layer((usage, order.was_released(&operation)));
+                let key = (usage, order.was_released(&operation));
+                let layer = self.ended.layer(key, Intervals::default);
                 layer.set(range, (block, operation.origin));
             }
         }

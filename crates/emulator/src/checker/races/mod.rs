@@ -2,6 +2,7 @@
 
 mod check;
 mod global;
+mod layers;
 mod on_chip;
 mod order;
 

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::layers::Layers;
 use super::order::{Operation, Order};
 use crate::checker::access::{Agent, Use};
 use crate::checker::region::Region;
@@ -16,13 +17,11 @@ const SHORT_LOG: usize = 256;
 /// The accesses to one buffer in one block.
 #[derive(Default)]
 pub struct OnChipAccesses {
-    logs: Vec<Log>,
+    logs: Layers<(Agent, Use), Log>,
 }
 
 /// One pipe's accesses of one kind, oldest first.
 struct Log {
-    agent: Agent,
-    usage: Use,
     entries: Vec<(Region, Operation)>,
     /// Holds every entry's bytes.
     extent: Range<u64>,
@@ -31,7 +30,7 @@ struct Log {
 
 impl OnChipAccesses {
     pub fn clear(&mut self) {
-        for log in &mut self.logs {
+        for (_, log) in &mut self.logs.0 {
             log.entries.clear();
             log.tidy_len = 0;
         }
@@ -45,28 +44,15 @@ impl OnChipAccesses {
         usage: Use,
         region: Region,
     ) -> Option<(Operation, Use, u64)> {
-        let mut rivals = self
-            .logs
-            .iter()
-            .filter(|log| usage.conflicts_with(log.usage));
-        let race = rivals.find_map(|log| log.race(order, &operation, usage, &region));
-
-        let agent = operation.agent;
-        let own = self
-            .logs
-            .iter()
-            .position(|log| (log.agent, log.usage) == (agent, usage));
-        let own = own.unwrap_or_else(|| {
-            self.logs.push(Log {
-                agent,
-                usage,
-                entries: Vec::new(),
-                extent: region.extent(),
-                tidy_len: 0,
-            });
-            self.logs.len() - 1
+        let mut rivals =
+            (self.logs.0.iter()).filter(|((_, other), _)| usage.conflicts_with(*other));
+        let race = rivals.find_map(|(key, log)| log.race(*key, order, &operation, usage, &region));
+        let own = self.logs.layer((operation.agent, usage), || Log {
+            entries: Vec::new(),
+            extent: region.extent(),
+            tidy_len: 0,
         });
-        self.logs[own].push(region, operation);
+        own.push(region, operation);
         race
     }
 }
@@ -74,6 +60,7 @@ impl OnChipAccesses {
 impl Log {
     fn race(
         &self,
+        (logged_agent, logged_use): (Agent, Use),
         order: &Order,
         operation: &Operation,
         usage: Use,
@@ -82,7 +69,7 @@ impl Log {
         if region.end <= self.extent.start || self.extent.end <= region.start {
             return None;
         }
-        let complete = order.complete(self.agent, operation.agent);
+        let complete = order.complete(logged_agent, operation.agent);
         for (other, earlier) in self.entries.iter().rev() {
             if earlier.number <= complete {
                 break;
@@ -90,14 +77,14 @@ impl Log {
             // The compiler turns some operations into a loop of one call, with one scratch buffer
             // and no barrier. It trusts the library to order its own use of that.
             let is_own_scratch = || {
-                (usage, self.usage) == (Use::Scratch, Use::Scratch)
+                (usage, logged_use) == (Use::Scratch, Use::Scratch)
                     && earlier.origin == operation.origin
             };
             if let Some(byte) = region.common_byte(other)
                 && earlier != operation
                 && !is_own_scratch()
             {
-                return Some((*earlier, self.usage, byte));
+                return Some((*earlier, logged_use, byte));
             }
         }
         None

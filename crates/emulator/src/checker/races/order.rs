@@ -39,14 +39,14 @@ pub struct Order {
     issued: [u32; Agent::COUNT],
     clocks: [Clock; Agent::COUNT],
     /// The flags that are set and not yet waited for, which are few, by core.
-    flags: [Vec<(Flag, Signal)>; 3],
+    flags: [Vec<(Flag, Signal)>; Core::ALL.len()],
     /// By id, the signals that each core has sent and the other side has not taken. The cube's
     /// are queued once for each vector core.
-    to_cube: [[VecDeque<Signal>; 3]; CORE_FLAG_IDS],
-    from_cube: [[VecDeque<Signal>; 3]; CORE_FLAG_IDS],
+    to_cube: [[VecDeque<Signal>; Core::ALL.len()]; CORE_FLAG_IDS],
+    from_cube: [[VecDeque<Signal>; Core::ALL.len()]; CORE_FLAG_IDS],
     /// What was complete when a lock was last released.
     released: Clock,
-    has_locked: [bool; 3],
+    has_locked: [bool; Core::ALL.len()],
 }
 
 impl Order {
@@ -77,31 +77,22 @@ impl Order {
     pub fn barrier(&mut self, core: Core, pipe: Option<Pipe>) {
         match pipe {
             Some(pipe) => {
-                let index = Agent { core, pipe }.index();
+                let index = Agent::new(core, pipe).index();
                 self.clocks[index].0[index] = self.issued[index];
             }
             None => {
                 let mut all = Clock::default();
                 for pipe in Pipe::ALL {
-                    all.join(&self.after(Agent { core, pipe }));
+                    all.join(&self.after(Agent::new(core, pipe)));
                 }
-                self.learn(
-                    Agent {
-                        core,
-                        pipe: Pipe::S,
-                    },
-                    &all,
-                );
+                self.learn(Agent::new(core, Pipe::S), &all);
             }
         }
     }
 
     /// Fails with the instruction that set the flag before, if it is still set.
     pub fn set_flag(&mut self, core: Core, flag: Flag, instruction: u32) -> Result<(), u32> {
-        let clock = self.after(Agent {
-            core,
-            pipe: flag.from,
-        });
+        let clock = self.after(Agent::new(core, flag.from));
         let earlier = self.take_flag(core, flag);
         self.flags[core as usize].push((flag, Signal { clock, instruction }));
         earlier.map_or(Ok(()), |earlier| Err(earlier.instruction))
@@ -109,25 +100,14 @@ impl Order {
 
     pub fn wait_flag(&mut self, core: Core, flag: Flag) {
         if let Some(signal) = self.take_flag(core, flag) {
-            self.learn(
-                Agent {
-                    core,
-                    pipe: flag.to,
-                },
-                &signal.clock,
-            );
+            self.learn(Agent::new(core, flag.to), &signal.clock);
         }
     }
 
     /// `cores` are those that run the block.
     pub fn set_core_flag(&mut self, agent: Agent, id: u8, instruction: u32, cores: &[Core]) {
-        let (signal, id) = (
-            Signal {
-                clock: self.after(agent),
-                instruction,
-            },
-            usize::from(id),
-        );
+        let (clock, id) = (self.after(agent), usize::from(id));
+        let signal = Signal { clock, instruction };
         if agent.core == Core::Cube {
             for &core in cores.iter().filter(|&&core| core != Core::Cube) {
                 self.from_cube[id][core as usize].push_back(signal);
@@ -147,32 +127,17 @@ impl Order {
         for signal in queues.iter_mut().filter_map(VecDeque::pop_front) {
             clock.join(&signal.clock);
         }
-        self.learn(
-            Agent {
-                core,
-                pipe: Pipe::S,
-            },
-            &clock,
-        );
+        self.learn(Agent::new(core, Pipe::S), &clock);
     }
 
     pub fn lock(&mut self, core: Core) {
         self.has_locked[core as usize] = true;
         let released = self.released;
-        self.learn(
-            Agent {
-                core,
-                pipe: Pipe::S,
-            },
-            &released,
-        );
+        self.learn(Agent::new(core, Pipe::S), &released);
     }
 
     pub fn unlock(&mut self, core: Core) {
-        self.released.join(&self.after(Agent {
-            core,
-            pipe: Pipe::S,
-        }));
+        self.released.join(&self.after(Agent::new(core, Pipe::S)));
     }
 
     /// Whether the core is ordered after what other blocks did before they released a lock.
