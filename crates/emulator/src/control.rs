@@ -28,7 +28,7 @@ pub struct Emulator {
 /// use ascend_aot_emulator::Emulator;
 ///
 /// let emulator = Emulator::builder().devices(2).memory_bytes(1 << 20).check(true).build();
-/// assert!(emulator.checks());
+/// assert!(emulator.usage().is_idle());
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -117,6 +117,7 @@ impl Emulator {
     }
 
     /// Whether the checker is on.
+    #[doc(hidden)]
     pub fn checks(&self) -> bool {
         self.entry_points.runtime.settings.check
     }
