@@ -42,8 +42,8 @@ impl Runtime {
                 "event {event} belongs to another device"
             )));
         }
-        let record = if let Some(capture) = &state.streams.get(stream)?.capture {
-            Record::Captured(capture.graph)
+        let record = if let Some(graph) = state.streams.get(stream)?.captured_graph() {
+            Record::Captured(graph)
         } else {
             self.make_room(&mut state, stream)?;
             let stamp = state.streams.get(stream)?.stamp.clone();
@@ -67,12 +67,7 @@ impl Runtime {
             let message = "a stream can only wait for an event made with ACL_EVENT_SYNC";
             return Err(Failure::new(sys::ACL_ERROR_RT_FEATURE_NOT_SUPPORT, message));
         }
-        let capturing = state
-            .streams
-            .get(stream)?
-            .capture
-            .as_ref()
-            .map(|capture| capture.graph);
+        let capturing = state.streams.get(stream)?.captured_graph();
         match (event.record.clone(), capturing) {
             (Record::Never, _) => Ok(()),
             (Record::At(mark), None) => self.submit(&mut state, stream, Work::Wait(mark).into()),

@@ -43,13 +43,11 @@ impl Runtime {
         let mut profile = profiler
             .as_mut()
             .map(|profiler| profiler::Launch::new(profiler, kernel));
-        let mut observers = Observers(Vec::new());
-        observers
-            .0
-            .extend(check.as_mut().map(|check| check as &mut dyn Observer));
-        observers
-            .0
-            .extend(profile.as_mut().map(|profile| profile as &mut dyn Observer));
+        let observers = [
+            check.as_mut().map(|check| check as &mut dyn Observer),
+            profile.as_mut().map(|profile| profile as &mut dyn Observer),
+        ];
+        let mut observers = Observers(observers.into_iter().flatten().collect());
         let ended = kernel.launch(Launch {
             blocks: launch.blocks,
             arguments,

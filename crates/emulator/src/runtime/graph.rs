@@ -12,8 +12,7 @@ use super::state::{Capture, CaptureMode, Graph, State};
 impl Runtime {
     pub fn begin_capture(&self, stream: Handle, mode: CaptureMode) -> Outcome {
         let mut state = self.state.lock();
-        let context = state.streams.get(stream)?.context;
-        state.resolve_stream(stream)?;
+        let context = state.explicit_stream(stream)?.context;
         state.require_not_capturing(stream)?;
         let graph = state.graphs.add(Graph {
             context,
@@ -30,10 +29,7 @@ impl Runtime {
 
     /// The graph that is being captured from the stream.
     pub fn capture_info(&self, stream: Handle) -> Outcome<Option<Handle>> {
-        let state = self.state.lock();
-        let capture = &state.streams.get(stream)?.capture;
-        state.resolve_stream(stream)?;
-        Ok(capture.as_ref().map(|capture| capture.graph))
+        Ok(self.state.lock().explicit_stream(stream)?.captured_graph())
     }
 
     pub fn exchange_capture_mode(&self, mode: CaptureMode) -> CaptureMode {
@@ -42,8 +38,7 @@ impl Runtime {
 
     pub fn end_capture(&self, stream: Handle) -> Outcome<Handle> {
         let mut state = self.state.lock();
-        state.streams.get(stream)?;
-        state.resolve_stream(stream)?;
+        state.explicit_stream(stream)?;
         let Some(capture) = state.streams.get_mut(stream)?.capture.take() else {
             let message = format!("stream {stream} is not being captured");
             return Err(Failure::new(sys::ACL_ERROR_RT_STREAM_NOT_CAPTURED, message));

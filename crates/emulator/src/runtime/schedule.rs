@@ -31,13 +31,7 @@ impl Runtime {
     /// Adds a task to the stream, or to the graph that is being captured from it.
     pub(super) fn submit(&self, state: &mut Locked<'_>, stream: Handle, task: Task) -> Outcome {
         let task = Arc::new(task);
-        match state
-            .streams
-            .get(stream)?
-            .capture
-            .as_ref()
-            .map(|capture| capture.graph)
-        {
+        match state.streams.get(stream)?.captured_graph() {
             Some(graph) => state.graphs.get_mut(graph)?.tasks.push(task),
             None => {
                 self.make_room(state, stream)?;
@@ -113,12 +107,7 @@ fn runnable(state: &State, mut handle: Handle) -> Outcome<Option<Handle>> {
     // This ends, because a wait only ever refers to a record that was queued before it.
     loop {
         let stream = state.streams.get(handle)?;
-        if stream.running
-            || state
-                .holds
-                .iter()
-                .any(|held| held.is_none_or(|held| held == handle))
-        {
+        if stream.running || state.is_held(handle) {
             return Ok(None);
         }
         match stream.queue.front().map(|queued| &queued.task.work) {

@@ -37,7 +37,7 @@ pub struct State {
     pub launches: u64,
     /// The value of `launches` at which a launch is made to fault.
     pub faulty_launch: Option<u64>,
-    /// The streams that tests hold, with `None` for all of them.
+    /// The streams that tests hold, with `None` for all of them and null for the default ones.
     pub holds: Vec<Option<Handle>>,
     pub misuses: Vec<String>,
 }
@@ -76,6 +76,11 @@ impl Stream {
 
     pub fn submitted(&self) -> u64 {
         self.completed + self.backlog() as u64
+    }
+
+    /// The graph that is being captured from the stream.
+    pub fn captured_graph(&self) -> Option<Handle> {
+        self.capture.as_ref().map(|capture| capture.graph)
     }
 }
 
@@ -204,6 +209,24 @@ impl State {
         Ok(handle)
     }
 
+    /// A stream of the thread's context, for the calls that do not take the default one.
+    pub fn explicit_stream(&self, handle: Handle) -> Outcome<&Stream> {
+        let stream = self.streams.get(handle)?;
+        self.resolve_stream(handle)?;
+        Ok(stream)
+    }
+
+    /// Whether a test keeps the stream from starting tasks.
+    pub fn is_held(&self, handle: Handle) -> bool {
+        let is_default =
+            || (self.contexts.values()).any(|context| context.default_stream == handle);
+        self.holds.iter().any(|&held| match held {
+            None => true,
+            Some(Handle::NULL) => is_default(),
+            Some(held) => held == handle,
+        })
+    }
+
     pub fn add_stream(&mut self, context: Handle) -> Handle {
         self.streams.add(Stream {
             context,
@@ -241,8 +264,7 @@ impl State {
     pub fn is_capturing(&self, graph: Handle) -> bool {
         self.streams
             .values()
-            .filter_map(|stream| stream.capture.as_ref())
-            .any(|c| c.graph == graph)
+            .any(|stream| stream.captured_graph() == Some(graph))
     }
 
     pub fn require_not_capturing(&self, stream: Handle) -> Outcome {

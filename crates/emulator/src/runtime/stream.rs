@@ -26,8 +26,7 @@ impl Runtime {
 
     pub fn destroy_stream(&self, stream: Handle) -> Outcome {
         let mut state = self.state.lock();
-        state.streams.get(stream)?;
-        state.resolve_stream(stream)?;
+        state.explicit_stream(stream)?;
         self.remove_stream(&mut state, stream)
     }
 

@@ -10,9 +10,7 @@ use super::objects::Handle;
 use super::state::{Locked, State};
 use super::task::{Place, Resource, Task, Work};
 use super::{Cann, Runtime};
-
-/// No host address is this high, and no device address is lower.
-const DEVICE_ADDRESSES_START: u64 = 1 << 57;
+use crate::machine::DEVICE_ADDRESSES_START;
 
 const COPY_ALIGNMENT: u64 = 64;
 
@@ -90,7 +88,10 @@ impl Runtime {
         };
         let demanded = self.settings.cann == Cann::V8_5 || to.min(*from) >= DEVICE_ADDRESSES_START;
         (demanded && !(from | to).is_multiple_of(COPY_ALIGNMENT)).then(|| {
-            let message = format!("an async copy from {from:#x} to {to:#x} needs both addresses aligned to {COPY_ALIGNMENT} bytes");
+            let message = format!(
+                "an async copy from {from:#x} to {to:#x} needs both addresses aligned to \
+                 {COPY_ALIGNMENT} bytes"
+            );
             Failure::misuse(sys::ACL_ERROR_RT_PARAM_INVALID, message)
         })
     }

@@ -6,7 +6,7 @@ use ascend_aot_emulator::Emulator;
 use ascend_aot_sys::*;
 
 use crate::host::Host;
-use crate::{assert_says, code, line, plain};
+use crate::{DEFAULT_STREAM, assert_says, code, line, plain};
 
 #[test]
 fn a_missing_sync_shows() {
@@ -57,6 +57,19 @@ fn a_held_stream_runs_nothing_and_others_go_on() {
     host.sync(held).unwrap();
     releaser.join().unwrap();
     assert_eq!(host.count(counter), 1.0);
+}
+
+#[test]
+fn the_default_stream_is_held_by_its_null_handle() {
+    let host = plain();
+    let (other, counter) = host.pending_increment();
+    let hold = host.emulator.hold_stream(DEFAULT_STREAM);
+    host.increment(DEFAULT_STREAM, counter);
+    let query = |stream| acl!(host, aclrtStreamQuery(stream; OUT)).unwrap();
+    assert_eq!(query(DEFAULT_STREAM), ACL_STREAM_STATUS_NOT_READY);
+    assert_eq!(query(other), ACL_STREAM_STATUS_COMPLETE);
+    drop(hold);
+    assert_eq!(query(DEFAULT_STREAM), ACL_STREAM_STATUS_COMPLETE);
 }
 
 #[test]

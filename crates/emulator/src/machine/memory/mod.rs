@@ -13,9 +13,14 @@ use parking_lot::RwLock;
 
 pub use allocation::{Allocation, POISON};
 
-/// Addresses are never reused, on any device, so a stale or foreign pointer is always caught. They
-/// start above every host address, so the same goes for a host pointer.
-static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(1 << 57);
+/// No host address is this high, and no device address is lower.
+pub const DEVICE_ADDRESSES_START: u64 = 1 << 57;
+
+/// Addresses are never reused, on any device, so a stale or foreign pointer is always caught.
+static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(DEVICE_ADDRESSES_START);
+
+/// No host can map more. A larger request would only use up addresses.
+const LARGEST_ALLOCATION: u64 = 1 << 46;
 
 /// Allocations are aligned to this, and at least this far apart.
 const SPACING: u64 = 4096;
@@ -75,7 +80,7 @@ impl Memory {
             available,
         };
         let padded = allocation::padded(len);
-        if padded > available.min(1 << 46) {
+        if padded > available.min(LARGEST_ALLOCATION) {
             return Err(no_room);
         }
         let span = padded.next_multiple_of(SPACING) + SPACING;
