@@ -27,6 +27,24 @@ pub struct Kernel {
     pub variants: Vec<Variant>,
 }
 
+impl Kernel {
+    /// Each run-time argument, and whether any variant may write through it.
+    pub fn arguments(&self) -> impl Iterator<Item = (&Argument, bool)> {
+        let arguments = self
+            .variants
+            .iter()
+            .take(1)
+            .flat_map(|first| &first.arguments);
+        arguments.enumerate().map(|(position, argument)| {
+            let mut versions = self
+                .variants
+                .iter()
+                .filter_map(|variant| variant.arguments.get(position));
+            (argument, versions.any(Argument::is_written))
+        })
+    }
+}
+
 /// The value of a `tl.constexpr` parameter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,4 +1,4 @@
-use ascend_aot_bundle::{Bundle, Scalar};
+use ascend_aot_bundle::{Access, ArgumentKind, Bundle, Scalar};
 
 use crate::sample;
 
@@ -29,4 +29,17 @@ fn a_chip_gets_its_own_binary_or_else_its_familys() {
     assert_eq!(soc("Ascend910B1", "A2"), Some("Ascend910B1"));
     assert_eq!(soc("Ascend910B3", "A2"), Some("Ascend910B4"));
     assert_eq!(soc("Ascend910_9382", "A3"), None);
+}
+
+#[test]
+fn an_argument_counts_as_written_if_any_variant_writes_it() {
+    let mut kernel = sample::kernel();
+    for (variant, written) in [(0, true), (1, false)] {
+        kernel.variants[variant].arguments[0].kind = ArgumentKind::Pointer(Access::Read);
+        let found: Vec<_> = kernel
+            .arguments()
+            .map(|(argument, written)| (argument.name.as_str(), written))
+            .collect();
+        assert_eq!(found, [("X", written), ("n", false)]);
+    }
 }
