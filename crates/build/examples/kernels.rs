@@ -51,11 +51,9 @@ fn install() -> Outcome {
 
 fn compile(compile: Compile<'_>, out: &str) -> Outcome {
     let show = |event: Event<'_>| match event {
-        Event::Progress {
-            stage, done, total, ..
-        } if done == total => eprintln!("{stage}: {total} done"),
+        Event::Progress(step) if step.done < step.total => {}
+        Event::Progress(last) => eprintln!("{}: {} done", last.stage, last.total),
         Event::Warning(warning) => eprintln!("warning: {warning}"),
-        _ => {}
     };
     let bundle = compile.on_event(show).write(out)?;
     eprintln!("wrote {} variants to {out}", bundle.variants().count());

@@ -1,8 +1,8 @@
 //! `bishengir-compile`, whether the toolchain's or CANN's.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use ascend_aot_bundle::CoreType;
 use ascend_aot_sys::Soc;
@@ -76,14 +76,6 @@ pub(crate) fn fingerprint(program: &Path) -> String {
         .ok()
         .map(|file| (file.len(), file.modified().ok()));
     format!("{program:?} {stamp:?}")
-}
-
-/// The folders of `PATH`.
-pub(crate) fn search_path() -> Vec<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .collect()
 }
 
 fn release(banner: &str) -> Option<String> {

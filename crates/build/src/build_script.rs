@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use ascend_aot_bundle::Bundle;
 
 use crate::cache::Cache;
-use crate::cann::{self, Cann, SOC_VARIABLE};
+use crate::cann::{self, Cann, SOC_VARIABLE, Socs};
 use crate::error::{Error, ErrorKind, Result, bundle_error};
 use crate::manifest::Manifest;
 use crate::toolchain::{self, Toolchain};
 use crate::workers::{Event, Workers};
-use crate::{codegen, compile, files, sources};
+use crate::{codegen, committed, environment, files, from_python, sources};
 
 /// Lets a build install the toolchain. The command that does so cannot itself be built while
 /// its own kernels are stale.
@@ -62,7 +62,7 @@ impl Build {
     /// If the manifest or a kernel is wrong, a compiler fails, or the toolchain is needed and
     /// not installed.
     pub fn run(self) -> Result<()> {
-        let out_dir = files::variable("OUT_DIR")
+        let out_dir = environment::variable("OUT_DIR")
             .map(PathBuf::from)
             .ok_or_else(|| {
                 Error::new(
@@ -97,7 +97,7 @@ impl Build {
             return Ok(None);
         };
         watch_variable(variable);
-        let Some(path) = files::variable(variable).map(PathBuf::from) else {
+        let Some(path) = environment::variable(variable).map(PathBuf::from) else {
             return Ok(None);
         };
         watch_path(&path);
@@ -144,26 +144,27 @@ fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
         "BISHENG_INSTALL_PATH",
     ];
     variables.into_iter().for_each(watch_variable);
-    let socs = compile::chosen_socs(None)?;
-    let jobs = files::variable("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok());
+    let socs = Socs::chosen(None)?;
+    let jobs = environment::variable("NUM_JOBS").and_then(|jobs| jobs.to_str()?.parse().ok());
     let workers = Workers {
         jobs: jobs.unwrap_or(NonZeroUsize::MIN),
-        cache: Cache(Some(out_dir.join("ascend-aot-cache"))),
+        cache: Cache::open(Some(out_dir.join("ascend-aot-cache"))),
         on_event: &show,
     };
 
+    let committed = committed::path(manifest);
     // Cargo would rerun at every build for a watched file that does not exist.
-    if manifest.committed_bundle().exists() {
-        watch_path(&manifest.committed_bundle());
+    if committed.exists() {
+        watch_path(&committed);
     }
-    let bundle = match compile::committed_bundle(manifest) {
+    let bundle = match committed::fresh_bundle(manifest) {
         Ok(bundle) => bundle,
         Err(why) => {
             let toolchain = installed_toolchain(&why)?;
-            if manifest.committed_bundle().exists() {
+            if committed.exists() {
                 warn(&format!("{why}; compiling the kernels for this build only"));
             }
-            compile::from_python(manifest, &toolchain, None, &workers)?
+            from_python::compile(manifest, &toolchain, None, &workers)?
         }
     };
     let cann = Cann::find();
@@ -176,25 +177,19 @@ fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
 fn installed_toolchain(why_needed: &str) -> Result<Toolchain> {
     watch_variable(toolchain::FOLDER_VARIABLE);
     let toolchain = Toolchain::locate()?;
-    if files::variable(INSTALL_VARIABLE).is_some_and(|value| value != "0") {
+    if environment::is_switched_on(INSTALL_VARIABLE)? {
         toolchain.install(|step| eprintln!("{step}"))?;
     }
     if !toolchain.is_installed() {
         let alternative = format!("or, without that command, build once with {INSTALL_VARIABLE}=1");
-        return Err(compile::needs_toolchain(why_needed).note(alternative));
+        return Err(Toolchain::missing(why_needed).note(alternative));
     }
     Ok(toolchain)
 }
 
 fn show(event: Event<'_>) {
     match event {
-        Event::Progress {
-            stage,
-            done,
-            total,
-            item,
-            ..
-        } => eprintln!("{stage} {done}/{total}: {item}"),
+        Event::Progress(step) => eprintln!("[{}/{}] {step}", step.done, step.total),
         Event::Warning(message) => warn(message),
     }
 }

@@ -1,7 +1,6 @@
-//! Reading and writing files, and where ours are kept.
+//! Reading and writing files.
 
 use std::env;
-use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -10,22 +9,6 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
-
-/// An environment variable's value, where empty counts as unset.
-pub(crate) fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
-/// Our folder in the user's cache.
-pub(crate) fn user_cache() -> Option<PathBuf> {
-    let base = variable("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|base| base.is_absolute());
-    Some(
-        base.or_else(|| Some(env::home_dir()?.join(".cache")))?
-            .join("ascend-aot"),
-    )
-}
 
 /// The folder that holds `file`.
 pub(crate) fn folder_of(file: &Path) -> &Path {
@@ -51,27 +34,60 @@ pub(crate) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, bytes).map_err(Error::io("write", path))
 }
 
-/// Replaces a file so that it appears whole or not at all.
+/// Refuses a `path` that [`write_whole`] could not or should not replace.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let check = || {
+        let target = past_links(path)?;
+        let folder = folder_of(&target);
+        let problem = match fs::metadata(&target) {
+            Ok(old) if old.is_dir() => "it is a folder".to_owned(),
+            Ok(old) if old.permissions().readonly() => "it is read-only".to_owned(),
+            Err(_) if !folder.is_dir() => format!("there is no folder {}", folder.display()),
+            _ => return Ok(()),
+        };
+        Err(io::Error::other(problem))
+    };
+    check().map_err(Error::io("write", path))
+}
+
+/// Replaces a file so that it appears whole or not at all. It keeps its mode and its links.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let replace = || {
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let existing = fs::metadata(&path).ok();
+        let target = past_links(path)?;
+        let old = fs::metadata(&target).ok();
         // Renaming over a device such as /dev/null would remove it.
-        if existing
-            .as_ref()
-            .is_some_and(|existing| !existing.is_file())
-        {
-            return fs::write(path, bytes);
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return fs::write(target, bytes);
         }
-        let permissions = existing.map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        // The mode of any new file, less the umask; temporary files are private by default.
         let mut file = tempfile::Builder::new()
-            .permissions(permissions)
-            .tempfile_in(folder_of(&path))?;
-        file.write_all(bytes)?;
-        file.persist(&path)?;
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(&target))?;
+        if let Some(old) = &old {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file_mut().write_all(bytes)?;
+        if old.is_some() {
+            // Otherwise a power cut could lose both the old contents and the new.
+            file.as_file().sync_data()?;
+        }
+        file.persist(&target)?;
         Ok(())
     };
     replace().map_err(Error::io("write", path))
+}
+
+/// The file that writing to `path` would replace or create.
+fn past_links(path: &Path) -> io::Result<PathBuf> {
+    match fs::metadata(path) {
+        Ok(file) if file.is_file() => fs::canonicalize(path),
+        Ok(_) => Ok(path.to_owned()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(_) => match fs::read_link(path) {
+            Ok(dangling) => past_links(&folder_of(path).join(dangling)),
+            Err(_) => Ok(path.to_owned()),
+        },
+    }
 }
 
 /// A folder that is removed when dropped.

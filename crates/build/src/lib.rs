@@ -26,10 +26,13 @@ mod build_script;
 mod cache;
 mod cann;
 mod codegen;
+mod committed;
 mod compile;
 mod emulator;
+mod environment;
 mod error;
 mod files;
+mod from_python;
 mod front_end;
 mod manifest;
 mod process;
@@ -42,4 +45,9 @@ pub use error::{Error, ErrorKind};
 
 // For the `ascend-aot` command, which pins this crate's exact version.
 #[doc(hidden)]
-pub use {cann::Cann, compile::Compile, toolchain::Toolchain, workers::Event};
+pub use {
+    cann::Cann,
+    compile::Compile,
+    toolchain::Toolchain,
+    workers::{Event, Progress},
+};

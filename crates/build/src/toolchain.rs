@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::{files, process};
+use crate::{environment, files, process};
 
 /// Names the toolchain's folder.
 pub(crate) const FOLDER_VARIABLE: &str = "ASCEND_AOT_TOOLCHAIN";
@@ -59,9 +59,9 @@ impl Toolchain {
     ///
     /// If that variable is unset and there is no home folder.
     pub fn locate() -> Result<Self> {
-        let directory = files::variable(FOLDER_VARIABLE)
+        let directory = environment::variable(FOLDER_VARIABLE)
             .map(PathBuf::from)
-            .or_else(|| Some(files::user_cache()?.join(DEFAULT_FOLDER)))
+            .or_else(|| Some(environment::user_cache()?.join(DEFAULT_FOLDER)))
             .ok_or_else(|| {
                 failure(format!(
                     "there is no home folder for the toolchain; set {FOLDER_VARIABLE}"
@@ -146,6 +146,18 @@ impl Toolchain {
         files::write_whole(&self.receipt(), Self::identity().as_bytes())
     }
 
+    /// The error for a compile that needs it, for the reason `why`, and does not find it.
+    pub(crate) fn missing(why: &str) -> Error {
+        let place =
+            Self::locate().map(|toolchain| format!(" in {}", toolchain.directory.display()));
+        failure(format!(
+            "{why}\ncompiling the kernels needs the toolchain ({}), which is not installed{}\n\
+             install it with `ascend-aot toolchain install`",
+            Self::PACKAGES,
+            place.unwrap_or_default()
+        ))
+    }
+
     /// Text that changes whenever the compilers do.
     pub(crate) fn identity() -> String {
         PINS.join("\n")
@@ -186,16 +198,16 @@ impl Toolchain {
     /// Gives the wheel's programs a path that does not depend on Python's version.
     fn link_compilers(&self) -> Result<()> {
         let lib = self.environment().join("lib");
-        let target = (fs::read_dir(&lib)
-            .map_err(Error::io("read", &lib))?
-            .flatten())
-        .map(|python| {
-            Path::new("lib")
-                .join(python.file_name())
-                .join("site-packages/ascendnpuir/bin")
-        })
-        .find(|target| self.environment().join(target).is_dir())
-        .ok_or_else(|| failure("the ascendnpu-ir wheel holds no compilers".into()))?;
+        let pythons = fs::read_dir(&lib).map_err(Error::io("read", &lib))?;
+        let target = pythons
+            .flatten()
+            .map(|python| {
+                Path::new("lib")
+                    .join(python.file_name())
+                    .join("site-packages/ascendnpuir/bin")
+            })
+            .find(|target| self.environment().join(target).is_dir())
+            .ok_or_else(|| failure("the ascendnpu-ir wheel holds no compilers".into()))?;
         symlink(target, self.compilers()).map_err(Error::io("create", &self.compilers()))
     }
 

@@ -1,6 +1,6 @@
 //! Runs compiles in parallel and reports on them.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -9,26 +9,35 @@ use std::thread;
 use crate::cache::{Cache, Outcome};
 use crate::error::Result;
 
-/// Something to show while a [`Compile`](crate::Compile) runs.
+/// Something to show while a compile runs.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Event<'a> {
     /// One item of a stage is done. Stages follow one another.
-    #[non_exhaustive]
-    Progress {
-        /// What is being made, such as `NPU binaries`.
-        stage: &'a str,
-        /// How many of the stage's items are done, this one included.
-        done: usize,
-        /// How many items the stage has.
-        total: usize,
-        /// The kernel or variant.
-        item: &'a str,
-        /// Whether it came from the cache.
-        cached: bool,
-    },
+    Progress(Progress<'a>),
     /// Something that did not stop the compile, but deserves attention.
     Warning(&'a str),
+}
+
+/// A finished item. It is displayed as `NPU binaries: softmax for Ascend910B4 (cached)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// What is being made, such as `NPU binaries`.
+    pub stage: &'a str,
+    /// How many of the stage's items are done, this one included.
+    pub done: usize,
+    /// How many items the stage has.
+    pub total: usize,
+    /// The kernel or variant.
+    pub item: &'a str,
+    /// Whether it came from the cache.
+    pub cached: bool,
+}
+
+impl Display for Progress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cached = if self.cached { " (cached)" } else { "" };
+        write!(f, "{}: {}{cached}", self.stage, self.item)
+    }
 }
 
 /// What every stage of a compile shares.
@@ -61,22 +70,24 @@ impl Workers<'_> {
                 let result = work(item);
                 let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
                 match &result {
-                    Ok(outcome) => (self.on_event)(Event::Progress {
+                    Ok(outcome) => (self.on_event)(Event::Progress(Progress {
                         stage,
                         done: results.len() + 1,
                         total: items.len(),
                         item: &item.to_string(),
                         cached: outcome.cached,
-                    }),
+                    })),
                     Err(_) => failed.store(true, Ordering::Relaxed),
                 }
                 results.push((index, result));
             }
         };
         thread::scope(|scope| {
-            for _ in 0..self.jobs.get().min(items.len()) {
-                scope.spawn(worker);
+            for _ in 1..self.jobs.get().min(items.len()) {
+                // A thread that the system refuses leaves its share to the others.
+                let _ = thread::Builder::new().spawn_scoped(scope, worker);
             }
+            worker();
         });
         let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
         results.sort_by_key(|&(index, _)| index);

@@ -6,8 +6,10 @@ use ascend_aot_bundle::{Blob, Bundle, CoreType, Image, ImageKind, Launch, MixMod
 use ascend_aot_sys::Soc;
 use serde::{Deserialize, Serialize};
 
+use super::elf;
 use super::host_library::{self, HostAnswers};
-use super::{Cann, LAST_STEP, Socs, elf};
+use super::installation::{Cann, LAST_STEP};
+use super::socs::Socs;
 use crate::back_end::{self, BackEnd};
 use crate::cache::Outcome;
 use crate::error::{Error, ErrorKind, Result, bundle_error};

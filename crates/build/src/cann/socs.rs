@@ -1,10 +1,10 @@
 //! Which chips to make binaries for.
 
 use std::ffi::CStr;
-use std::fmt::Display;
 
 use ascend_aot_sys::{Acl, Soc};
 
+use crate::environment;
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const SOC_VARIABLE: &str = "ASCEND_AOT_SOC";
@@ -18,8 +18,19 @@ pub(crate) enum Socs {
 }
 
 impl Socs {
+    /// The chips that the `--soc` option lists, or else those in the environment.
+    pub(crate) fn chosen(option: Option<&str>) -> Result<Self> {
+        match option {
+            Some(list) => Self::parse(list, "--soc"),
+            None => {
+                let list = environment::variable(SOC_VARIABLE).unwrap_or_default();
+                Self::parse(&list.to_string_lossy(), SOC_VARIABLE)
+            }
+        }
+    }
+
     /// Reads names separated by commas, semicolons or spaces, or `none`.
-    pub(crate) fn parse(list: &str) -> Result<Self> {
+    fn parse(list: &str, setting: &str) -> Result<Self> {
         let names: Vec<_> = list
             .split([',', ';', ' '])
             .filter(|name| !name.is_empty())
@@ -31,7 +42,7 @@ impl Socs {
         }
         let mut socs = Vec::new();
         for name in names {
-            let soc = name.parse().map_err(refuse)?;
+            let soc = soc_named(name, setting)?;
             if !socs.contains(&soc) {
                 socs.push(soc);
             }
@@ -43,18 +54,20 @@ impl Socs {
         match self {
             Self::Listed(socs) => Ok(socs),
             Self::Default => match local_card() {
-                Some(name) => Ok(vec![name.parse().map_err(refuse)?]),
+                Some(name) => Ok(vec![soc_named(&name, SOC_VARIABLE)?]),
                 None => Ok(vec![Soc::DEFAULT_A2, Soc::DEFAULT_A3]),
             },
         }
     }
 }
 
-fn refuse(cause: impl Display) -> Error {
-    Error::new(
-        ErrorKind::Setting,
-        format_args!("{cause}; set {SOC_VARIABLE} to a list of those, or to `none`"),
-    )
+fn soc_named(name: &str, setting: &str) -> Result<Soc> {
+    name.parse().map_err(|cause| {
+        Error::new(
+            ErrorKind::Setting,
+            format_args!("{cause}; set {setting} to a list of those, or to `none`"),
+        )
+    })
 }
 
 /// The chip of this machine's cards. Asking for it initialises nothing.

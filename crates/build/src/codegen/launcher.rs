@@ -14,8 +14,15 @@ pub(super) struct Launcher<'a> {
     type_parameters: Vec<String>,
     /// Rust names and types, in the order of a variant's `constants`.
     constants: Vec<(String, FieldType)>,
-    /// Rust names, in the order of a variant's `arguments`.
-    fields: Vec<String>,
+    /// The fields of `Args`, in the order of a variant's `arguments`.
+    fields: Vec<Field<'a>>,
+}
+
+/// One run-time argument.
+struct Field<'a> {
+    argument: &'a Argument,
+    name: String,
+    is_written: bool,
 }
 
 impl<'a> Launcher<'a> {
@@ -36,6 +43,15 @@ impl<'a> Launcher<'a> {
             .keys()
             .map(field_type)
             .collect::<Result<_, _>>()?;
+        let names = syntax::snake_names(model.arguments.iter().map(|argument| &argument.name));
+        let fields = kernel
+            .arguments()
+            .zip(names)
+            .map(|((argument, is_written), name)| Field {
+                argument,
+                name,
+                is_written,
+            });
         Ok(Self {
             kernel,
             first_variant,
@@ -44,7 +60,7 @@ impl<'a> Launcher<'a> {
                 .into_iter()
                 .zip(types)
                 .collect(),
-            fields: syntax::snake_names(model.arguments.iter().map(|argument| &argument.name)),
+            fields: fields.collect(),
         })
     }
 
@@ -124,14 +140,6 @@ pub mod {name} {{
         )
     }
 
-    /// Whether any variant writes through the argument at `position`.
-    fn is_written(&self, position: usize) -> bool {
-        self.kernel
-            .variants
-            .iter()
-            .any(|variant| variant.arguments[position].is_written())
-    }
-
     fn element_type(&self, argument: &Argument) -> &str {
         let mut variables = self.model().types.keys().zip(&self.type_parameters);
         let variable =
@@ -159,30 +167,29 @@ pub mod {name} {{
     }
 
     fn arguments(&self) -> String {
-        let fields = self
-            .model()
-            .arguments
-            .iter()
-            .zip(&self.fields)
-            .enumerate()
-            .map(|(position, (argument, name))| {
-                let element = self.element_type(argument);
-                let (role, rust_type) = match (argument.is_pointer(), self.is_written(position)) {
-                    (false, _) => ("", element.to_owned()),
-                    (true, false) => (
-                        ", which the kernel reads",
-                        format!("&'a ::ascend_aot::TensorRef<{element}>"),
-                    ),
-                    (true, true) => (
-                        ", which the kernel writes",
-                        format!("&'a mut ::ascend_aot::TensorRef<{element}>"),
-                    ),
-                };
-                format!(
-                    "        /// `{}`{role}\n        pub {name}: {rust_type},\n",
-                    argument.name
-                )
-            });
+        let fields = self.fields.iter().map(|field| {
+            let Field {
+                argument,
+                name,
+                is_written,
+            } = field;
+            let element = self.element_type(argument);
+            let (role, rust_type) = match (argument.is_pointer(), is_written) {
+                (false, _) => ("", element.to_owned()),
+                (true, false) => (
+                    ", which the kernel reads",
+                    format!("&'a ::ascend_aot::TensorRef<{element}>"),
+                ),
+                (true, true) => (
+                    ", which the kernel writes",
+                    format!("&'a mut ::ascend_aot::TensorRef<{element}>"),
+                ),
+            };
+            format!(
+                "        /// `{}`{role}\n        pub {name}: {rust_type},\n",
+                argument.name
+            )
+        });
         format!(
             "    /// The run-time arguments. The kernel receives only a tensor's address.
     pub struct Args{generics} {{
@@ -195,20 +202,17 @@ pub mod {name} {{
 
     fn kernel_type(&self) -> String {
         let each_type = |text: fn(&String) -> String| self.type_parameters.iter().map(text);
-        let args = self
-            .model()
-            .arguments
-            .iter()
-            .zip(&self.fields)
-            .enumerate()
-            .map(|(position, (argument, name))| {
-                let constructor = match (argument.is_pointer(), self.is_written(position)) {
-                    (false, _) => "scalar",
-                    (true, false) => "input",
-                    (true, true) => "output",
-                };
-                format!("                ::ascend_aot::Arg::{constructor}(args.{name}),\n")
-            });
+        let args = self.fields.iter().map(|field| {
+            let constructor = match (field.argument.is_pointer(), field.is_written) {
+                (false, _) => "scalar",
+                (true, false) => "input",
+                (true, true) => "output",
+            };
+            format!(
+                "                ::ascend_aot::Arg::{constructor}(args.{}),\n",
+                field.name
+            )
+        });
         format!(
             include_str!("kernel.rs.in"),
             function = syntax::string(&self.kernel.function),

@@ -85,13 +85,11 @@ pub(super) fn check_source(manifest: &Manifest, entry: &Entry) -> Result<()> {
     let problem = match fs::metadata(&path) {
         Err(cause) => format!("{cause}; `source` is relative to the manifest"),
         Ok(file) if !file.is_file() => "it is not a file".to_owned(),
-        Ok(file) if file.len() > sources::SOURCE_BYTES => {
-            format!(
-                "it is over the limit of {} MiB",
-                sources::SOURCE_BYTES >> 20
-            )
-        }
-        Ok(_) => return Ok(()),
+        Ok(_) => match files::read_at_most(&path, sources::SOURCE_BYTES).as_deref() {
+            Err(cause) => cause.to_string(),
+            Ok([0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => "it is UTF-16; save it as UTF-8".to_owned(),
+            Ok(_) => return Ok(()),
+        },
     };
     Err(manifest.error(
         entry.line("source"),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use ascend_aot_bundle::{Constant, Scalar, is_identifier, limits};
-use serde::{Deserialize, Serialize};
 
+use super::choice::{self, Choice, Constants};
 use super::place::Place;
 use super::syntax::{KernelTable, Text};
 use crate::error::Result;
@@ -18,38 +18,6 @@ const NAME_BYTES: usize = 200;
 
 /// The type variables, and the constants, of one kernel.
 const CHOICES_PER_VARIANT: usize = 64;
-
-type Constants = BTreeMap<String, Constant>;
-
-/// The types and constants of one variant.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Choice {
-    pub(crate) types: BTreeMap<String, Scalar>,
-    pub(crate) constants: Constants,
-}
-
-impl Choice {
-    /// The variant's name in messages, such as `softmax[T=fp16,BLOCK=1024]`.
-    pub(crate) fn label(&self, function: &str) -> String {
-        let types = self
-            .types
-            .iter()
-            .map(|(name, scalar)| format!("{name}={scalar}"));
-        let constants = self
-            .constants
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        match types
-            .chain(constants)
-            .collect::<Vec<_>>()
-            .join(",")
-            .as_str()
-        {
-            "" => function.to_owned(),
-            selector => format!("{function}[{selector}]"),
-        }
-    }
-}
 
 /// One `[[kernel]]` table.
 pub(crate) struct Entry {
@@ -122,7 +90,7 @@ impl Entry {
             source: source.clone(),
             function,
             signature,
-            choices: product(&types, &constants),
+            choices: choice::product(&types, &constants),
             lines,
         };
         match earlier
@@ -305,27 +273,4 @@ fn constants(
         all.push(constants);
     }
     Ok(all)
-}
-
-/// Every choice of types with every set of constants; the constants vary fastest.
-fn product(types: &BTreeMap<String, Vec<Scalar>>, constants: &[Constants]) -> Vec<Choice> {
-    let mut bindings = vec![BTreeMap::new()];
-    for (variable, scalars) in types {
-        let bind = |binding: &BTreeMap<_, _>, scalar| {
-            let mut binding = binding.clone();
-            binding.insert(variable.clone(), scalar);
-            binding
-        };
-        bindings = bindings
-            .iter()
-            .flat_map(|binding| scalars.iter().map(|&scalar| bind(binding, scalar)))
-            .collect();
-    }
-    let with_constants = |types: BTreeMap<_, _>| {
-        constants.iter().map(move |constants| Choice {
-            types: types.clone(),
-            constants: constants.clone(),
-        })
-    };
-    bindings.into_iter().flat_map(with_constants).collect()
 }

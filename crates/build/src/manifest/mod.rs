@@ -1,5 +1,6 @@
 //! `kernels.toml`: which functions to compile, for which types and constants.
 
+mod choice;
 mod entry;
 mod place;
 mod syntax;
@@ -9,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use ascend_aot_bundle::{Source, limits};
 
-pub(crate) use entry::{Choice, Entry};
+pub(crate) use choice::Choice;
+pub(crate) use entry::Entry;
 use place::Place;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -80,11 +82,6 @@ impl Manifest {
     /// The folder that source paths are relative to.
     pub(crate) fn root(&self) -> &Path {
         files::folder_of(&self.path)
-    }
-
-    /// Where a bundle that is committed with the sources lies.
-    pub(crate) fn committed_bundle(&self) -> PathBuf {
-        self.path.with_extension("bundle")
     }
 
     /// An error at a line of this manifest.

@@ -4,13 +4,7 @@ use crate::project::*;
 use crate::user_crate::UserCrate;
 
 fn with_helper(name: &str) -> UserCrate {
-    let kernel = COPY.replace("tl.load(X + c)", "change(tl.load(X + c))");
-    let project = Project::of_size(&format!("from helper import change\n{kernel}"), 64);
-    project.write(
-        "helper.py",
-        format!("{IMPORTS}@triton.jit\ndef change(x):\n    return x * 2\n"),
-    );
-    UserCrate::new(name, project)
+    UserCrate::new(name, Project::with_helper())
 }
 
 #[test]
@@ -65,6 +59,28 @@ fn a_committed_bundle_needs_no_toolchain_until_it_is_stale() {
         fs::read(user.project.path("kernels.bundle")).unwrap(),
         committed
     );
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_build_installs_the_toolchain_once_and_only_when_told_to() {
+    let mut user = with_helper("installs");
+    user.use_stand_in_python();
+    let toolchain = user.project.path("toolchain");
+    user.set("ASCEND_AOT_TOOLCHAIN", &toolchain);
+    for (value, refusal) in [("0", "is not installed"), ("false", "must be 0 or 1")] {
+        user.set("ASCEND_AOT_INSTALL_TOOLCHAIN", value);
+        assert_says(user.failure(), &[refusal]);
+        assert!(!toolchain.exists());
+    }
+
+    user.set("ASCEND_AOT_INSTALL_TOOLCHAIN", "1");
+    assert_eq!(selectors(&user.build().bundle), ["N=64"]);
+    user.project.edit("helper.py", "x * 2", "x + 2");
+    assert!(user.build().script_ran);
+    let pip_calls = fs::read_to_string(user.project.path("pip.log")).unwrap();
+    assert_eq!(pip_calls.lines().count(), 1);
+    assert_says(pip_calls, &["triton-ascend==3.2.0", "ascendnpu-ir==1.2.0"]);
 }
 
 #[test]

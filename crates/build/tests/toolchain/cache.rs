@@ -3,12 +3,7 @@ use crate::project::*;
 #[test]
 #[ignore = "needs the toolchain: run scripts/test-toolchain"]
 fn the_cache_is_used_until_a_helper_changes() {
-    let kernel = COPY.replace("tl.load(X + c)", "change(tl.load(X + c))");
-    let project = Project::of_size(&format!("from helper import change\n{kernel}"), 64);
-    project.write(
-        "helper.py",
-        format!("{IMPORTS}@triton.jit\ndef change(x):\n    return x * 2\n"),
-    );
+    let project = Project::with_helper();
     let (first, _) = project.try_compile(true).unwrap();
 
     let (second, report) = project.try_compile(true).unwrap();

@@ -47,6 +47,17 @@ impl Project {
         Self::new(python, &format!("{POINTERS}\nconstants = [{{ N = {n} }}]"))
     }
 
+    /// `COPY` through a function in `helper.py`, which returns `x * 2`.
+    pub fn with_helper() -> Self {
+        let kernel = COPY.replace("tl.load(X + c)", "change(tl.load(X + c))");
+        let project = Self::of_size(&format!("from helper import change\n{kernel}"), 64);
+        project.write(
+            "helper.py",
+            format!("{IMPORTS}@triton.jit\ndef change(x):\n    return x * 2\n"),
+        );
+        project
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.0.path().join(file)
     }
@@ -68,8 +79,8 @@ impl Project {
             let mut report = report.lock().unwrap();
             match event {
                 Event::Warning(warning) => report.warnings.push(warning.to_owned()),
-                Event::Progress { cached: true, .. } => report.cached += 1,
-                _ => report.compiled += 1,
+                Event::Progress(step) if step.cached => report.cached += 1,
+                Event::Progress(_) => report.compiled += 1,
             }
         };
         let compile = Compile::new(self.path("kernels.toml"))

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -86,6 +87,19 @@ impl UserCrate {
         // A folder on PATH cannot have a colon in its name, and the project's has one.
         self.set("ASCEND_HOME_PATH", self.folder.join("kernels/cann"));
         self.set("ASCEND_AOT_SOC", socs);
+    }
+
+    /// Puts the test double of Python first on `PATH`. It logs pip's calls to `pip.log`.
+    pub fn use_stand_in_python(&mut self) {
+        let programs = self.folder.join("programs");
+        fs::create_dir(&programs).unwrap();
+        let double = Path::new(HERE).join("tests/doubles/stand-in-python");
+        symlink(double, programs.join("python3.11")).unwrap();
+        let path = env::var_os("PATH").unwrap();
+        let folders = [programs].into_iter().chain(env::split_paths(&path));
+        self.set("PATH", env::join_paths(folders).unwrap());
+        self.set("REAL_TOOLCHAIN", Toolchain::locate().unwrap().directory());
+        self.set("PIP_LOG", self.project.path("pip.log"));
     }
 
     pub fn try_build(&self) -> Result<Built, String> {

@@ -64,21 +64,10 @@ impl Compile {
 
 fn report(progress: &Progress, event: Event<'_>) {
     match event {
-        Event::Progress {
-            stage,
-            done,
-            total,
-            item,
-            cached,
-            ..
-        } => {
-            let cached = if cached { " (cached)" } else { "" };
-            progress.step(done, total, format_args!("{stage}: {item}{cached}"));
-        }
+        Event::Progress(step) => progress.step(step.done, step.total, step),
         Event::Warning(warning) => {
             progress.clear();
             console::remark("warning", warning);
         }
-        _ => {}
     }
 }
