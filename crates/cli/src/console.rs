@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 /// Prints a result. A closed pipe is no failure: the work and its exit status stand.
 pub fn result(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    match writeln!(io::stdout(), "{}", printable(text)) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to stdout"),
     }
@@ -17,7 +17,13 @@ pub fn result(text: impl Display) -> Result<()> {
 
 /// Prints a line such as `note: ...`. If that fails, there is nowhere left to say so.
 pub fn remark(label: &str, text: impl Display) {
-    let _ = io::stderr().write_all(format!("{label}: {text}\n").as_bytes());
+    let _ = io::stderr().write_all(format!("{label}: {}\n", printable(text)).as_bytes());
+}
+
+/// Messages quote bundles, manifests and compilers, whose text must not drive the terminal.
+fn printable(text: impl Display) -> String {
+    text.to_string()
+        .replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 /// Prints a note, if there is one.
@@ -60,7 +66,7 @@ impl Progress {
     }
 
     pub fn step(&self, done: usize, total: usize, what: impl Display) {
-        let line = format!("[{done}/{total}] {what}");
+        let line = format!("[{done}/{total}] {}", printable(what));
         let line = if self.on_terminal {
             [Self::CLEAR_LINE, Self::NO_WRAP, &line, Self::WRAP].concat()
         } else {

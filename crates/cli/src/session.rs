@@ -10,7 +10,7 @@ use clap::Args;
 
 use crate::console;
 use crate::device_args::DeviceArgs;
-use crate::tensor_file::{Outputs, Saved, Scalar, Slot};
+use crate::tensor_file::{Outputs, Saved, Slot, Stored};
 
 #[derive(Args)]
 #[command(next_help_heading = "Emulator")]
@@ -93,7 +93,7 @@ impl Session {
     }
 
     /// A tensor for [`finish`](Self::finish) to download and write.
-    pub fn save<'a, T: Element + Scalar>(
+    pub fn save<'a, T: Element + Stored>(
         &'a self,
         slot: Slot,
         tensor: &'a TensorRef<T>,

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// A longer cell sticks out, so that one huge cell cannot make every row huge.
+const MAX_WIDTH: usize = 120;
+
 /// Rows under a heading. A column is aligned to the right if its heading starts with `>`.
 pub struct Table {
     right_aligned: Vec<bool>,
@@ -31,7 +34,11 @@ impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = |column: usize| {
             let cells = self.rows.iter().filter_map(|row| row.get(column));
-            cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+            cells
+                .map(|cell| cell.chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(MAX_WIDTH)
         };
         let columns: Vec<_> = self.right_aligned.iter().zip((0..).map(width)).collect();
         let line = |row: &Vec<String>| {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use ascend_aot::{Element, Stream, Tensor};
 
-use crate::tensor_file::{Scalar, TensorFile};
+use crate::tensor_file::{Stored, TensorFile};
 
-pub fn upload<T: Element + Scalar>(stream: &Stream, file: &TensorFile) -> Result<Tensor<T>> {
+pub fn upload<T: Element + Stored>(stream: &Stream, file: &TensorFile) -> Result<Tensor<T>> {
     let mut tensor = stream.empty(file.shape())?;
     let one_column = [tensor.len(), 1];
     file.for_each_piece(|range, elements: &[T]| {

@@ -63,19 +63,12 @@ fn describe(kernel: &Kernel) -> String {
             .iter()
             .map(|warning| format!("  warning: {warning}")),
     );
-    // A bundle's free text must not drive the terminal.
-    lines
-        .join("\n")
-        .replace(|c: char| c.is_control() && c != '\n', " ")
+    lines.join("\n")
 }
 
 /// With type variables, as in the manifest, and `mut` on what any variant writes.
 fn signature(kernel: &Kernel) -> String {
-    let describe = |(position, argument): (usize, &Argument)| {
-        let written = kernel
-            .variants
-            .iter()
-            .any(|variant| variant.arguments[position].is_written());
+    let describe = |(argument, written): (&Argument, bool)| {
         let pointer = match (argument.is_pointer(), written) {
             (false, _) => "",
             (true, false) => "*",
@@ -87,16 +80,8 @@ fn signature(kernel: &Kernel) -> String {
             .unwrap_or(argument.scalar.name());
         format!("{}: {pointer}{type_name}", argument.name)
     };
-    let arguments = kernel
-        .variants
-        .iter()
-        .take(1)
-        .flat_map(|variant| &variant.arguments);
-    arguments
-        .enumerate()
-        .map(describe)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let arguments: Vec<_> = kernel.arguments().map(describe).collect();
+    arguments.join(", ")
 }
 
 fn cells(variant: &Variant) -> [String; 7] {

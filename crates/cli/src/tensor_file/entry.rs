@@ -2,16 +2,17 @@
 
 use std::io::Read;
 
+use ascend_aot_bundle::Scalar;
+
 use super::error::Problem;
-use super::scalar::ScalarType;
 
 /// NumPy's own limit.
-const MAX_AXES: usize = 64;
+pub const MAX_AXES: usize = 64;
 
 /// Where a tensor's elements are in its file, and how they are stored.
 #[derive(Debug)]
 pub struct Entry {
-    pub scalar_type: ScalarType,
+    pub scalar: Scalar,
     pub shape: Vec<usize>,
     pub offset: u64,
     pub big_endian: bool,
@@ -33,7 +34,7 @@ impl Entry {
         let span = self
             .shape
             .iter()
-            .try_fold(self.scalar_type.size(), |bytes, &axis| {
+            .try_fold(self.scalar.size(), |bytes, &axis| {
                 bytes.checked_mul(axis.max(1))
             })
             .filter(|&bytes| isize::try_from(bytes).is_ok())

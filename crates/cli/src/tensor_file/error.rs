@@ -3,7 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::scalar::{Number, ScalarType};
+use ascend_aot_bundle::Scalar;
+
+use super::scalar::{Number, kind, spelling};
 
 /// A problem with the file that was given for an argument.
 #[derive(Debug, thiserror::Error)]
@@ -68,16 +70,13 @@ pub enum Problem {
     UnknownName { name: String, names: String },
     #[error("a .npy file holds one array with no name; leave out \":{0}\"")]
     NameInNpy(String),
-    #[error("expected {}, but the file holds {} ({found})", expected.kind(), found.kind())]
-    WrongKind {
-        expected: ScalarType,
-        found: ScalarType,
-    },
-    #[error("the value {value} at position {position} is outside the range of {target}")]
+    #[error("expected {}, but the file holds {} ({})", kind(*expected), kind(*found), spelling(*found))]
+    WrongKind { expected: Scalar, found: Scalar },
+    #[error("the value {value} at position {position} is outside the range of {}", spelling(*target))]
     OutOfRange {
         value: Number,
         position: usize,
-        target: ScalarType,
+        target: Scalar,
     },
     #[error("not enough memory for its {0} elements")]
     OutOfMemory(usize),
@@ -92,7 +91,7 @@ pub enum Problem {
     #[error("the file is read-only")]
     ReadOnly,
     #[error(
-        "writing replaces the whole file, which would lose its other tensors ({0}); name a new file"
+        "writing replaces the whole file, which would lose its other tensors ({0}); name a new file, or remove this one first"
     )]
     WouldLoseTensors(String),
 }

@@ -19,6 +19,9 @@ pub fn describe(start: &[u8]) -> Option<&'static str> {
         _ if contains(b"version https://git-lfs") => {
             "this is a Git LFS pointer, not the data; fetch the file with `git lfs pull`"
         }
+        [b'{', ..] if contains(b"\"weight_map\"") => {
+            "this is the index of a sharded model; name the .safetensors file that it lists for the tensor"
+        }
         [0x1f, 0x8b, ..] => "this is compressed with gzip; unpack it first",
         [b'G', b'G', b'U', b'F', ..] => "this is a GGUF model; convert it to .safetensors",
         [0x89, b'H', b'D', b'F', ..] => "this is an HDF5 file; save the array with np.save",

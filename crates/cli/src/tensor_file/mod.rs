@@ -20,8 +20,9 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+pub use entry::MAX_AXES;
 pub use error::FileError;
 pub use read::TensorFile;
 pub use saved::{Saved, Slot};
-pub use scalar::{Number, Scalar, ScalarType};
+pub use scalar::{Number, Stored, is_float, spelling};
 pub use write::Outputs;

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
 
+use ascend_aot_bundle::Scalar;
+
 use super::entry::{Entry, check_file_len, read_header_text};
 use super::error::{Problem, excerpt};
 use super::npy_header::Header;
-use super::scalar::ScalarType;
 
 pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
 
@@ -15,19 +16,19 @@ pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// NumPy's type codes, without the byte order.
-const TYPE_CODES: [(ScalarType, &str); 12] = [
-    (ScalarType::Bool, "b1"),
-    (ScalarType::I8, "i1"),
-    (ScalarType::I16, "i2"),
-    (ScalarType::I32, "i4"),
-    (ScalarType::I64, "i8"),
-    (ScalarType::U8, "u1"),
-    (ScalarType::U16, "u2"),
-    (ScalarType::U32, "u4"),
-    (ScalarType::U64, "u8"),
-    (ScalarType::F16, "f2"),
-    (ScalarType::F32, "f4"),
-    (ScalarType::F64, "f8"),
+const TYPE_CODES: [(Scalar, &str); 12] = [
+    (Scalar::I1, "b1"),
+    (Scalar::I8, "i1"),
+    (Scalar::I16, "i2"),
+    (Scalar::I32, "i4"),
+    (Scalar::I64, "i8"),
+    (Scalar::U8, "u1"),
+    (Scalar::U16, "u2"),
+    (Scalar::U32, "u4"),
+    (Scalar::U64, "u8"),
+    (Scalar::Fp16, "f2"),
+    (Scalar::Fp32, "f4"),
+    (Scalar::Fp64, "f8"),
 ];
 
 /// NumPy has no bf16. An `ml_dtypes.bfloat16` array is saved as opaque pairs of bytes.
@@ -44,7 +45,7 @@ pub fn read_entry(mut file: &File, file_len: u64) -> Result<Entry, Problem> {
     } = Header::parse(&text)?;
     let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
     let entry = Entry {
-        scalar_type: scalar_type(code)?,
+        scalar: scalar_of(code)?,
         shape,
         offset: file.stream_position()?,
         big_endian: descriptor.starts_with('>'),
@@ -85,13 +86,14 @@ fn read_text(mut file: &File, file_len: u64) -> Result<Vec<u8>, Problem> {
     )
 }
 
-fn scalar_type(code: &str) -> Result<ScalarType, Problem> {
-    if let Some(&(scalar_type, _)) = TYPE_CODES.iter().find(|(_, known)| *known == code) {
-        return Ok(scalar_type);
+fn scalar_of(code: &str) -> Result<Scalar, Problem> {
+    if let Some(&(scalar, _)) = TYPE_CODES.iter().find(|(_, known)| *known == code) {
+        return Ok(scalar);
     }
     let contents = match code.chars().next() {
-        _ if code == BF16_CODE => return Ok(ScalarType::Bf16),
+        _ if code == BF16_CODE => return Ok(Scalar::Bf16),
         Some('O') => return Err(Problem::PickledObjects),
+        _ if code == "f1" || code == "V1" => "8-bit floats or opaque bytes",
         Some('f') => "extended-precision numbers",
         Some('c') => "complex numbers",
         Some('M' | 'm') => "dates or durations",
@@ -105,12 +107,12 @@ fn scalar_type(code: &str) -> Result<ScalarType, Problem> {
 }
 
 /// The header of a little-endian array in C order.
-pub fn header_bytes(scalar_type: ScalarType, shape: &[usize]) -> io::Result<Vec<u8>> {
+pub fn header_bytes(scalar: Scalar, shape: &[usize]) -> io::Result<Vec<u8>> {
     let (_, code) = TYPE_CODES
         .iter()
-        .find(|(known, _)| *known == scalar_type)
-        .ok_or_else(|| io::Error::other(format!(".npy has no {scalar_type}")))?;
-    let order = if scalar_type.size() == 1 { '|' } else { '<' };
+        .find(|(known, _)| *known == scalar)
+        .ok_or_else(|| io::Error::other(format!(".npy has no {scalar}")))?;
+    let order = if scalar.size() == 1 { '|' } else { '<' };
     let descriptor = &format!("{order}{code}");
     let text = Header {
         descriptor,

@@ -6,13 +6,14 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use ascend_aot_bundle::Scalar;
 use ndarray::{ArrayViewD, ArrayViewMutD};
 
 use super::entry::Entry;
 use super::error::{FileError, Problem};
 use super::location::{Format, Location};
 use super::pieces::pieces;
-use super::scalar::{Scalar, ScalarType};
+use super::scalar::{self, Stored, spelling};
 use super::{foreign, npy, safetensors};
 
 /// Enough of a file's start to tell what it is.
@@ -41,8 +42,8 @@ impl TensorFile {
         })
     }
 
-    pub fn scalar_type(&self) -> ScalarType {
-        self.entry.scalar_type
+    pub fn scalar(&self) -> Scalar {
+        self.entry.scalar
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -50,13 +51,15 @@ impl TensorFile {
     }
 
     /// What the user should know about reading this tensor as `target`, if anything.
-    pub fn note(&self, target: ScalarType) -> Option<String> {
-        let (argument, stored) = (&self.argument, self.scalar_type());
+    pub fn note(&self, target: Scalar) -> Option<String> {
+        let (argument, stored) = (&self.argument, self.scalar());
         let inferred = self.entry.type_inferred.then(|| {
             format!("{argument} holds untyped 2-byte values, as ml_dtypes saves bf16; read as bf16")
         });
-        let converted = (stored != target && stored.converts_to(target))
-            .then(|| format!("{argument} holds {stored}; converted to {target}"));
+        let converted = (stored != target && scalar::converts(stored, target)).then(|| {
+            let (stored, target) = (spelling(stored), spelling(target));
+            format!("{argument} holds {stored}; converted to {target}")
+        });
         inferred
             .into_iter()
             .chain(converted)
@@ -64,7 +67,7 @@ impl TensorFile {
     }
 
     /// Reads all the data as `T`, in C order.
-    pub fn read<T: Scalar>(&self) -> Result<Vec<T>, FileError> {
+    pub fn read<T: Stored>(&self) -> Result<Vec<T>, FileError> {
         let mut elements = self.read_stored(0..self.len())?;
         if self.entry.fortran_order {
             elements = self
@@ -75,7 +78,7 @@ impl TensorFile {
     }
 
     /// Gives `take` consecutive ranges of the elements as `T`, in C order.
-    pub fn for_each_piece<T: Scalar, E: From<FileError>>(
+    pub fn for_each_piece<T: Stored, E: From<FileError>>(
         &self,
         mut take: impl FnMut(Range<usize>, &[T]) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -95,18 +98,18 @@ impl TensorFile {
     }
 
     /// Reads a range of the elements, counted in the file's own order.
-    fn read_stored<T: Scalar>(&self, range: Range<usize>) -> Result<Vec<T>, FileError> {
-        let found = self.scalar_type();
+    fn read_stored<T: Stored>(&self, range: Range<usize>) -> Result<Vec<T>, FileError> {
+        let found = self.scalar();
         let read = || {
             let mut elements = zeroed(range.len())?;
-            if found == T::TYPE {
+            if found == T::SCALAR {
                 self.read_bytes(range.start, bytemuck::cast_slice_mut(&mut elements))?;
-            } else if found.converts_to(T::TYPE) {
+            } else if scalar::converts(found, T::SCALAR) {
                 self.read_converted(range.start, &mut elements)?;
             } else if !range.is_empty() {
                 // An empty tensor passes: NumPy makes `[]` float64, whatever it was meant to hold.
                 return Err(Problem::WrongKind {
-                    expected: T::TYPE,
+                    expected: T::SCALAR,
                     found,
                 });
             }
@@ -116,7 +119,7 @@ impl TensorFile {
     }
 
     /// From Fortran order to C order.
-    fn transposed<T: Scalar>(&self, stored: &[T]) -> Result<Vec<T>, Problem> {
+    fn transposed<T: Stored>(&self, stored: &[T]) -> Result<Vec<T>, Problem> {
         let impossible = |_| Problem::ImpossibleShape(self.shape().to_vec());
         let reversed: Vec<_> = self.shape().iter().rev().copied().collect();
         let stored = ArrayViewD::from_shape(reversed, stored).map_err(impossible)?;
@@ -127,8 +130,8 @@ impl TensorFile {
         Ok(elements)
     }
 
-    fn read_converted<T: Scalar>(&self, start: usize, elements: &mut [T]) -> Result<(), Problem> {
-        let stored = self.scalar_type();
+    fn read_converted<T: Stored>(&self, start: usize, elements: &mut [T]) -> Result<(), Problem> {
+        let stored = self.scalar();
         let size = stored.size();
         let mut bytes = Vec::new();
         for range in pieces(elements.len()) {
@@ -139,12 +142,12 @@ impl TensorFile {
             for ((element, raw), position) in
                 piece.iter_mut().zip(bytes.chunks_exact(size)).zip(first..)
             {
-                let value = stored.decode(raw);
+                let value = scalar::decode(stored, raw);
                 let Some(converted) = T::from_number(value) else {
                     return Err(Problem::OutOfRange {
                         value,
                         position,
-                        target: T::TYPE,
+                        target: T::SCALAR,
                     });
                 };
                 *element = converted;
@@ -155,7 +158,7 @@ impl TensorFile {
 
     /// Fills `bytes` with the stored elements from `first` on, in the host's byte order.
     fn read_bytes(&self, first: usize, bytes: &mut [u8]) -> Result<(), Problem> {
-        let size = self.scalar_type().size();
+        let size = self.scalar().size();
         self.file
             .read_exact_at(bytes, self.entry.offset + (first * size) as u64)?;
         if self.entry.big_endian {
@@ -165,7 +168,7 @@ impl TensorFile {
     }
 }
 
-fn zeroed<T: Scalar>(len: usize) -> Result<Vec<T>, Problem> {
+fn zeroed<T: Stored>(len: usize) -> Result<Vec<T>, Problem> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Problem::OutOfMemory(len))
 }
 

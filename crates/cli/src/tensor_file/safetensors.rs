@@ -3,32 +3,32 @@
 use std::fs::File;
 use std::io::{self, Read};
 
+use ascend_aot_bundle::Scalar;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::entry::{Entry, check_file_len, read_header_text};
 use super::error::{Problem, excerpt};
-use super::scalar::ScalarType;
 
 pub const LENGTH_BYTES: usize = 8;
 
 /// Room for over 100,000 tensors.
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 
-const DTYPES: [(ScalarType, Dtype); 13] = [
-    (ScalarType::Bool, Dtype::BOOL),
-    (ScalarType::I8, Dtype::I8),
-    (ScalarType::I16, Dtype::I16),
-    (ScalarType::I32, Dtype::I32),
-    (ScalarType::I64, Dtype::I64),
-    (ScalarType::U8, Dtype::U8),
-    (ScalarType::U16, Dtype::U16),
-    (ScalarType::U32, Dtype::U32),
-    (ScalarType::U64, Dtype::U64),
-    (ScalarType::F16, Dtype::F16),
-    (ScalarType::Bf16, Dtype::BF16),
-    (ScalarType::F32, Dtype::F32),
-    (ScalarType::F64, Dtype::F64),
+const DTYPES: [(Scalar, Dtype); 13] = [
+    (Scalar::I1, Dtype::BOOL),
+    (Scalar::I8, Dtype::I8),
+    (Scalar::I16, Dtype::I16),
+    (Scalar::I32, Dtype::I32),
+    (Scalar::I64, Dtype::I64),
+    (Scalar::U8, Dtype::U8),
+    (Scalar::U16, Dtype::U16),
+    (Scalar::U32, Dtype::U32),
+    (Scalar::U64, Dtype::U64),
+    (Scalar::Fp16, Dtype::F16),
+    (Scalar::Bf16, Dtype::BF16),
+    (Scalar::Fp32, Dtype::F32),
+    (Scalar::Fp64, Dtype::F64),
 ];
 
 /// The format has no magic number, but its JSON always starts at the same place.
@@ -89,19 +89,20 @@ impl Contents {
             }
         };
         let Some(info) = self.metadata.info(&name) else {
-            let wanted = excerpt(&name);
-            names.sort_by_cached_key(|known| strsim::levenshtein(&excerpt(known), &wanted));
+            let comparable = |name: &str| excerpt(name).to_lowercase();
+            let wanted = comparable(&name);
+            names.sort_by_cached_key(|known| strsim::levenshtein(&comparable(known), &wanted));
             return Err(Problem::UnknownName {
                 name,
                 names: list(&names),
             });
         };
-        let &(scalar_type, _) = DTYPES
+        let &(scalar, _) = DTYPES
             .iter()
             .find(|(_, dtype)| *dtype == info.dtype)
             .ok_or_else(|| Problem::UnsupportedType(info.dtype.to_string()))?;
         let entry = Entry {
-            scalar_type,
+            scalar,
             shape: info.shape.clone(),
             offset: self.data_offset + info.data_offsets.0 as u64,
             big_endian: false,
@@ -129,17 +130,17 @@ pub fn list(names: &[String]) -> String {
 
 /// The header of a file in which these tensors' data follows in this order.
 pub fn header_bytes<'a>(
-    tensors: impl Iterator<Item = (&'a str, ScalarType, &'a [usize])>,
+    tensors: impl Iterator<Item = (&'a str, Scalar, &'a [usize])>,
 ) -> io::Result<Vec<u8>> {
     let mut infos = Vec::new();
     let mut end = 0;
-    for (name, scalar_type, shape) in tensors {
+    for (name, scalar, shape) in tensors {
         let &(_, dtype) = DTYPES
             .iter()
-            .find(|(known, _)| *known == scalar_type)
-            .ok_or_else(|| io::Error::other(format!(".safetensors has no {scalar_type}")))?;
+            .find(|(known, _)| *known == scalar)
+            .ok_or_else(|| io::Error::other(format!(".safetensors has no {scalar}")))?;
         let start = end;
-        end += shape.iter().product::<usize>() * scalar_type.size();
+        end += shape.iter().product::<usize>() * scalar.size();
         let info = TensorInfo {
             dtype,
             shape: shape.to_vec(),

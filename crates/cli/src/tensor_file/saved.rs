@@ -3,8 +3,10 @@
 use std::io;
 use std::ops::Range;
 
+use ascend_aot_bundle::Scalar;
+
 use super::pieces::pieces;
-use super::scalar::{Scalar, ScalarType};
+use super::scalar::Stored;
 
 /// One output's place among the [`Outputs`](super::Outputs).
 #[derive(Clone, Copy)]
@@ -16,14 +18,14 @@ type Source<'a> = dyn Fn(&mut Sink<'_>) -> io::Result<()> + 'a;
 /// What goes into a slot.
 pub struct Saved<'a> {
     pub(super) slot: Slot,
-    pub(super) scalar_type: ScalarType,
+    pub(super) scalar: Scalar,
     pub(super) shape: Vec<usize>,
     source: Box<Source<'a>>,
 }
 
 impl<'a> Saved<'a> {
     /// `fetch` gives a range of the elements, counted in C order.
-    pub fn tensor<T: Scalar>(
+    pub fn tensor<T: Stored>(
         slot: Slot,
         shape: &[usize],
         fetch: impl Fn(Range<usize>) -> io::Result<Vec<T>> + 'a,
@@ -34,7 +36,7 @@ impl<'a> Saved<'a> {
         };
         Self {
             slot,
-            scalar_type: T::TYPE,
+            scalar: T::SCALAR,
             shape: shape.to_vec(),
             source: Box::new(source),
         }

@@ -58,7 +58,7 @@ proptest! {
             let len = file.read::<f64>().map(|data| data.len())
                 .or_else(|_| file.read::<i64>().map(|data| data.len()))
                 .unwrap();
-            prop_assert_eq!(len * file.scalar_type().size(), 12);
+            prop_assert_eq!(len * file.scalar().size(), 12);
         }
     }
 }

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use ascend_aot_bundle::Scalar;
+
 use super::error::{FileError, Problem};
 use super::location::{Format, Location};
 use super::read::regular_file;
 use super::replace::{self, Staged};
 use super::saved::{Saved, Slot};
-use super::scalar::ScalarType;
 use super::{npy, safetensors};
 
 /// Every file that a command will write.
@@ -98,7 +99,7 @@ impl Outputs {
         let Output {
             argument, format, ..
         } = &self.outputs[saved.slot.0];
-        (saved.scalar_type == ScalarType::Bf16 && *format == Some(Format::Npy)).then(|| {
+        (saved.scalar == Scalar::Bf16 && *format == Some(Format::Npy)).then(|| {
             format!("{argument} is saved as f32, with the same values: only .safetensors has bf16")
         })
     }
@@ -147,12 +148,7 @@ fn resolve(path: &Path) -> Result<PathBuf, Problem> {
 /// Writes the outputs that share one file.
 fn stage(outputs: &[Filled<'_>]) -> Result<Staged, Problem> {
     let (first, data) = outputs[0];
-    if outputs
-        .iter()
-        .any(|(output, _)| output.location.name.is_some())
-    {
-        check_nothing_is_lost(outputs)?;
-    }
+    check_nothing_is_lost(outputs)?;
     let write = |file: &mut File| match first.format {
         None => data.for_each_piece(|bytes| file.write_all(bytes)),
         Some(Format::Npy) => write_npy(file, data),
@@ -161,7 +157,8 @@ fn stage(outputs: &[Filled<'_>]) -> Result<Staged, Problem> {
     Staged::new(&first.resolved, write).map_err(Problem::Io)
 }
 
-/// `model.safetensors:y` looks as if it added a tensor, and must not wipe out the model.
+/// Saving into a model, or as `FILE:NAME`, looks as if it added or changed one tensor. It must
+/// not wipe out the others.
 fn check_nothing_is_lost(outputs: &[Filled<'_>]) -> Result<(), Problem> {
     let Ok(old) = File::open(&outputs[0].0.resolved) else {
         return Ok(());
@@ -170,6 +167,12 @@ fn check_nothing_is_lost(outputs: &[Filled<'_>]) -> Result<(), Problem> {
         return Ok(());
     };
     let mut lost = contents.names();
+    let is_named = outputs
+        .iter()
+        .any(|(output, _)| output.location.name.is_some());
+    if lost.len() == 1 && !is_named {
+        return Ok(());
+    }
     lost.retain(|name| outputs.iter().all(|(output, _)| output.name != *name));
     if lost.is_empty() {
         Ok(())
@@ -179,11 +182,11 @@ fn check_nothing_is_lost(outputs: &[Filled<'_>]) -> Result<(), Problem> {
 }
 
 fn write_npy(file: &mut File, data: &Saved<'_>) -> io::Result<()> {
-    if data.scalar_type != ScalarType::Bf16 {
-        file.write_all(&npy::header_bytes(data.scalar_type, &data.shape)?)?;
+    if data.scalar != Scalar::Bf16 {
+        file.write_all(&npy::header_bytes(data.scalar, &data.shape)?)?;
         return data.for_each_piece(|bytes| file.write_all(bytes));
     }
-    file.write_all(&npy::header_bytes(ScalarType::F32, &data.shape)?)?;
+    file.write_all(&npy::header_bytes(Scalar::Fp32, &data.shape)?)?;
     data.for_each_piece(|bytes| {
         // By bits, since a conversion would change a signalling NaN.
         let widened = bytes
@@ -198,10 +201,10 @@ fn write_npy(file: &mut File, data: &Saved<'_>) -> io::Result<()> {
 fn write_safetensors(file: &mut File, outputs: &[Filled<'_>]) -> io::Result<()> {
     let mut outputs = outputs.to_vec();
     // Widest first, which keeps every tensor aligned.
-    outputs.sort_by_key(|(_, data)| std::cmp::Reverse(data.scalar_type.size()));
+    outputs.sort_by_key(|(_, data)| std::cmp::Reverse(data.scalar.size()));
     let table = outputs
         .iter()
-        .map(|(output, data)| (&*output.name, data.scalar_type, &*data.shape));
+        .map(|(output, data)| (&*output.name, data.scalar, &*data.shape));
     file.write_all(&safetensors::header_bytes(table)?)?;
     outputs
         .iter()

@@ -145,7 +145,7 @@ impl Case {
 
     /// The traffic if each input is read once and each output written once.
     pub fn floor_bytes(self) -> usize {
-        let size = self.float_type.scalar_type().size();
+        let size = self.float_type.scalar().size();
         match self.op {
             Op::LayerNorm { rows, columns } => {
                 2 * (rows + 1) * columns * size + 2 * rows * size_of::<f32>()

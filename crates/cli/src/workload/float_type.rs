@@ -3,13 +3,14 @@
 use std::fmt;
 
 use ascend_aot::Float;
+use ascend_aot_bundle::Scalar;
 
-use crate::tensor_file::{Scalar, ScalarType};
+use crate::tensor_file::{Stored, spelling};
 
 /// A type that both the ops and the files know.
-pub trait Real: Float + Scalar {}
+pub trait Real: Float + Stored {}
 
-impl<T: Float + Scalar> Real for T {}
+impl<T: Float + Stored> Real for T {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatType {
@@ -43,21 +44,21 @@ impl FloatType {
     pub const ALL: [Self; 3] = [Self::F16, Self::Bf16, Self::F32];
 
     /// The type to compute in when `x` is stored as `stored`.
-    pub fn computing(stored: ScalarType) -> Self {
+    pub fn computing(stored: Scalar) -> Self {
         match stored {
-            ScalarType::F16 => Self::F16,
-            ScalarType::Bf16 => Self::Bf16,
+            Scalar::Fp16 => Self::F16,
+            Scalar::Bf16 => Self::Bf16,
             _ => Self::F32,
         }
     }
 
-    pub fn scalar_type(self) -> ScalarType {
-        with_float!(self, T => T::TYPE)
+    pub fn scalar(self) -> Scalar {
+        with_float!(self, T => T::SCALAR)
     }
 }
 
 impl fmt::Display for FloatType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.scalar_type().fmt(f)
+        f.pad(&spelling(self.scalar()))
     }
 }

@@ -213,7 +213,7 @@ fn what_is_not_one_tensor_is_named() {
     let two = safetensors(Dtype::F32, &[("norm.weight", &[8], &X), ("a", &[8], &X)]);
     let lfs = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
     let records = "{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (8,), }";
-    let cases: [(&str, &[u8], &[&str]); 21] = [
+    let cases: [(&str, &[u8], &[&str]); 24] = [
         (
             "a.safetensors",
             &two,
@@ -258,6 +258,13 @@ fn what_is_not_one_tensor_is_named() {
             b"\x02\0\0\0\0\0\0\0\0\0",
             &["header is damaged"],
         ),
+        ("a.safetensors:NORM.WEIGHT", &two, &[": \"norm.weight\""]),
+        (
+            "a.safetensors.index.json:a",
+            br#"{"metadata": {}, "weight_map": {"a": "a-1.safetensors"}}"#,
+            &["sharded model"],
+        ),
+        ("a.npy", &npy("<f1", "(4,)", &[0u8; 4]), &["8-bit floats"]),
         ("a.npy", b"", &["empty"]),
         ("a.npy", b"1.0,2.0\n3.0,4.0\n", &["text"]),
         ("a.npy", &npy("<c8", "(4,)", &X), &["complex"]),

@@ -10,7 +10,7 @@ const ARGUMENTS: &str = "eps=1e-5 N=4 stride=4 X=x.npy Y=empty:2x4 Weight=w.npy 
 
 fn folder() -> Folder {
     let folder = Folder::new();
-    let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/kernels.bundle");
+    let bundle = format!("{KERNELS}/kernels.bundle");
     symlink(bundle, folder.path("k.bundle")).unwrap();
     folder.write("w.npy", npy("<f8", "(4,)", &[1f64; 4]));
     folder
@@ -29,6 +29,16 @@ fn arguments_go_by_name_and_only_saved_files_change() {
     assert_close(&folder.npy("y.npy", "<f4", "(2, 4)"), &NORMALISED, 1e-5);
     assert_eq!(folder.npy::<f32>("m=1.npy", "<f4", "(2,)"), [2.5, 25.0]);
     assert_eq!(folder.read("x.npy"), x);
+}
+
+#[test]
+fn a_float_may_be_infinite_by_name() {
+    let folder = folder();
+    let arguments = ARGUMENTS.replace("1e-5", "inf");
+    folder
+        .run(&format!("{KERNEL} --grid 2 {arguments} --save Rstd=r.npy"))
+        .succeeds();
+    assert_eq!(folder.npy::<f32>("r.npy", "<f4", "(2,)"), [0.0; 2]);
 }
 
 #[test]
@@ -58,6 +68,12 @@ fn mistaken_arguments_are_named() {
         ("N=4", "N=4 --save N=n.npy", &["only tensors"]),
         ("X=x.npy", "X=3", &["X: *fp32", "tensor file"]),
         ("zeros:4", "zeros:4,", &["Bias", "shape"]),
+        (
+            "zeros:4",
+            &format!("zeros:{}4", "1x".repeat(64)),
+            &["Bias", "64 axes"],
+        ),
+        ("eps=1e-5", "eps=1e999", &["eps: fp32", "range"]),
     ] {
         folder
             .run(&format!(

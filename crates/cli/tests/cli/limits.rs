@@ -90,3 +90,12 @@ fn a_tensor_larger_than_memory_is_an_error_not_an_abort() {
         .run_capped(&CAPS, "run layer-norm --x big.npy --out y.npy")
         .fails(&["memory"]);
 }
+
+#[test]
+fn a_huge_width_without_rows_is_an_error_not_an_abort() {
+    let folder = Folder::new();
+    folder.write("wide.npy", npy::<u8>("<f4", "(0, 2000000000)", &[]));
+    folder
+        .run_capped(&CAPS, "run layer-norm --x wide.npy --out y.npy --baseline")
+        .fails(&["--x", "memory"]);
+}

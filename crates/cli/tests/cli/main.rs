@@ -1,5 +1,7 @@
 //! The built command, run as a user runs it.
 
+mod bundles;
+mod compile;
 mod files;
 mod launch;
 mod limits;

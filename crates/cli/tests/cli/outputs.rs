@@ -1,7 +1,6 @@
 //! Outputs appear whole or not at all, and a failure never damages an existing file.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use safetensors::Dtype;
 
@@ -32,7 +31,7 @@ fn one_unusable_output_stops_them_all() {
     folder.write("y.npy", "old y");
     folder.write("folder.npy/file", "");
     folder.write("kept.npy", "kept");
-    fs::set_permissions(folder.path("kept.npy"), Permissions::from_mode(0o444)).unwrap();
+    folder.set_mode("kept.npy", 0o444);
     let run = |more: &str| folder.run(&format!("run layer-norm --x x.npy --out y.npy {more}"));
 
     run("--rstd missing/r.npy").fails(&["--rstd", "folder does not exist"]);
@@ -77,9 +76,28 @@ fn a_named_output_does_not_wipe_out_a_model() {
 }
 
 #[test]
+fn an_unnamed_output_replaces_one_tensor_but_not_several() {
+    let folder = Folder::new();
+    let (x, weight) = (("x", &[2, 4][..], &X[..]), ("weight", &[8][..], &X[..]));
+    let in_place = "run layer-norm --x m.safetensors:x --out m.safetensors";
+    let model = safetensors(Dtype::F32, &[x, weight]);
+    folder.write("m.safetensors", &model);
+    folder.run(in_place).fails(&["lose", "\"weight\", \"x\""]);
+    assert_eq!(folder.read("m.safetensors"), model);
+
+    folder.write("m.safetensors", safetensors(Dtype::F32, &[x]));
+    folder.run(in_place).succeeds();
+    assert_close(
+        &folder.safetensor("m.safetensors", "out", Dtype::F32, &[2, 4]),
+        &NORMALISED,
+        1e-5,
+    );
+}
+
+#[test]
 fn replacing_the_input_keeps_its_link_and_its_mode() {
     let folder = Folder::new();
-    fs::set_permissions(folder.path("x.npy"), Permissions::from_mode(0o640)).unwrap();
+    folder.set_mode("x.npy", 0o640);
     symlink("x.npy", folder.path("link.npy")).unwrap();
     folder
         .run("run layer-norm --x link.npy --out link.npy")
@@ -87,14 +105,5 @@ fn replacing_the_input_keeps_its_link_and_its_mode() {
 
     assert_close(&folder.npy("x.npy", "<f4", "(2, 4)"), &NORMALISED, 1e-5);
     assert!(folder.path("link.npy").is_symlink());
-    assert_eq!(
-        folder
-            .path("x.npy")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o640
-    );
+    assert_eq!(folder.mode("x.npy"), 0o640);
 }

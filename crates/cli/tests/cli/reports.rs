@@ -76,21 +76,6 @@ fn the_doctor_gives_fixes_and_fails_only_if_nothing_can_run() {
 }
 
 #[test]
-fn compiling_without_the_toolchain_names_the_command_that_installs_it() {
-    let folder = Folder::new();
-    folder.write("a.py", "");
-    folder.write(
-        "kernels.toml",
-        "[[kernel]]\nsource = 'a.py'\nfunction = 'a'\nsignature = { X = '*i32' }",
-    );
-    folder.write("a.bundle", "old");
-    let mut command = folder.command("compile kernels.toml --out a.bundle");
-    command.env("ASCEND_AOT_TOOLCHAIN", folder.path("nowhere"));
-    Ran::from(command.output().unwrap()).fails(&["toolchain install"]);
-    assert_eq!(folder.read("a.bundle"), b"old");
-}
-
-#[test]
 fn bench_labels_the_emulator_s_times_as_estimates() {
     let folder = Folder::new();
     let bench = "bench --device emulator matmul f16 [16,16]";

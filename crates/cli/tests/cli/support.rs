@@ -1,6 +1,7 @@
 //! A scratch folder to run the command in, and tensor files made without the command's own code.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
@@ -10,6 +11,9 @@ use safetensors::{Dtype, SafeTensors};
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ascend-aot");
+
+/// The shipped kernels, with their manifest and their bundle.
+pub const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels");
 
 /// Two rows of four, which every new [`Folder`] has as `x.npy`.
 pub const X: [f32; 8] = [1.0, 2.0, 3.0, 4.0, 10.0, 30.0, 20.0, 40.0];
@@ -43,6 +47,14 @@ impl Folder {
 
     pub fn json(&self, name: &str) -> serde_json::Value {
         serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    pub fn mode(&self, name: &str) -> u32 {
+        self.path(name).metadata().unwrap().permissions().mode() & 0o777
+    }
+
+    pub fn set_mode(&self, name: &str, mode: u32) {
+        fs::set_permissions(self.path(name), Permissions::from_mode(mode)).unwrap();
     }
 
     pub fn names(&self) -> Vec<String> {

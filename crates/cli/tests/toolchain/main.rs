@@ -97,3 +97,27 @@ fn installing_again_prints_the_folder_that_the_doctor_finds() {
     let found = format!("ascendnpu-ir 1.2.0 in {installed}");
     assert_contains(&folder.run("doctor").succeeds().stdout, &[&found]);
 }
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_source_in_utf_16_is_named_as_such() {
+    let folder = Folder::new();
+    let units: Vec<_> = format!("\u{feff}{SOURCE}").encode_utf16().collect();
+    folder.write("scale.py", bytemuck::cast_slice(&units));
+    folder.write("kernels.toml", MANIFEST);
+    with_path(&folder, "compile kernels.toml --out k.bundle").fails(&["scale.py", "UTF-16"]);
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_compile_goes_on_when_no_thread_can_start() {
+    let folder = Folder::new();
+    folder.write("scale.py", SOURCE);
+    folder.write("kernels.toml", MANIFEST);
+    let mut command = folder.command("compile kernels.toml --out k.bundle --jobs 2 --soc none");
+    command.env("PATH", env::var_os("PATH").unwrap());
+    // No address space has room for such a stack.
+    command.env("RUST_MIN_STACK", (1u64 << 60).to_string());
+    let report = Ran::from(command.output().unwrap()).succeeds().stdout;
+    assert_contains(&report, &["variants: 2"]);
+}

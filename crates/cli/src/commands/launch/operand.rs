@@ -9,7 +9,7 @@ use half::{bf16, f16};
 
 use crate::console;
 use crate::session::Session;
-use crate::tensor_file::{Number, Saved, Scalar, Slot, TensorFile};
+use crate::tensor_file::{MAX_AXES, Number, Saved, Slot, Stored, TensorFile, is_float};
 use crate::upload::upload;
 use crate::usage::BadUsage;
 
@@ -51,16 +51,21 @@ enum Given<T> {
     Empty(Vec<usize>),
 }
 
-fn parse_as<T: Element + Scalar>(parameter: &Parameter, text: &OsStr) -> Result<Box<dyn Source>> {
+fn parse_as<T: Element + Stored>(parameter: &Parameter, text: &OsStr) -> Result<Box<dyn Source>> {
     let wrong = |expected: &str| {
         BadUsage(format!(
             "{parameter} takes {expected}, but was given '{}'",
             text.display()
         ))
     };
-    let shape = |axes: &str| {
-        let shape: Result<_, _> = axes.split('x').map(str::parse).collect();
-        shape.map_err(|_| wrong("a shape such as zeros:4x128"))
+    let shape = |axes: &str| match axes
+        .split('x')
+        .map(str::parse)
+        .collect::<Result<Vec<_>, _>>()
+    {
+        Ok(shape) if shape.len() <= MAX_AXES => Ok(shape),
+        Ok(_) => Err(wrong(&format!("a shape of at most {MAX_AXES} axes"))),
+        Err(_) => Err(wrong("a shape such as zeros:4x128")),
     };
     // A file may have any name, even one that looks like something else.
     let word = text
@@ -69,7 +74,7 @@ fn parse_as<T: Element + Scalar>(parameter: &Parameter, text: &OsStr) -> Result<
         .unwrap_or_default();
 
     let given = if !parameter.is_pointer() {
-        let expected = if T::TYPE.is_float() {
+        let expected = if is_float(T::SCALAR) {
             "a number in its range"
         } else {
             "a whole number in its range"
@@ -87,17 +92,20 @@ fn parse_as<T: Element + Scalar>(parameter: &Parameter, text: &OsStr) -> Result<
         bail!(wrong("a tensor file, zeros:SHAPE or empty:SHAPE"));
     } else {
         let file = TensorFile::open(parameter.name(), Path::new(text))?;
-        console::note(file.note(T::TYPE));
+        console::note(file.note(T::SCALAR));
         Given::File(file)
     };
     Ok(Box::new(given))
 }
 
 fn number(text: &str) -> Option<Number> {
-    text.parse()
-        .map(Number::Integer)
-        .or_else(|_| text.parse().map(Number::Float))
-        .ok()
+    if let Ok(integer) = text.parse() {
+        return Some(Number::Integer(integer));
+    }
+    // Parsing turns digits that are too large into infinity, which only `inf` may mean.
+    let is_as_written =
+        |float: &f64| float.is_finite() || !text.contains(|c: char| c.is_ascii_digit());
+    text.parse().ok().filter(is_as_written).map(Number::Float)
 }
 
 enum Ready<T: Element> {
@@ -105,7 +113,7 @@ enum Ready<T: Element> {
     Tensor(Tensor<T>),
 }
 
-impl<T: Element + Scalar> Source for Given<T> {
+impl<T: Element + Stored> Source for Given<T> {
     fn upload(&self, stream: &Stream) -> Result<Box<dyn Operand>> {
         Ok(Box::new(match self {
             Self::Number(value) => Ready::Number(*value),
@@ -116,7 +124,7 @@ impl<T: Element + Scalar> Source for Given<T> {
     }
 }
 
-impl<T: Element + Scalar> Operand for Ready<T> {
+impl<T: Element + Stored> Operand for Ready<T> {
     fn arg(&mut self) -> Arg<'_> {
         match self {
             Self::Number(value) => Arg::scalar(*value),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ascend_aot::{Stream, Tensor};
 use clap::Args;
 
@@ -113,7 +113,15 @@ impl Job {
         let x = upload(stream, &self.x)?;
         let affine = |file: &Option<TensorFile>, neutral: f32| -> Result<Option<Tensor<T>>> {
             if file.is_none() && baseline {
-                let values = vec![T::from_f32(neutral); x.columns()];
+                // An `x` without rows can state any width, however small its file is.
+                let mut values = Vec::new();
+                values.try_reserve_exact(x.columns()).with_context(|| {
+                    format!(
+                        "--x: not enough memory for rows of {} elements",
+                        x.columns()
+                    )
+                })?;
+                values.resize(x.columns(), T::from_f32(neutral));
                 return Ok(Some(stream.upload_slice(&values, &[x.columns()])?));
             }
             upload_optional(stream, file)

@@ -12,14 +12,14 @@ use crate::workload::{FloatType, Real};
 
 pub fn open_x(path: &Path) -> Result<(TensorFile, FloatType)> {
     let x = TensorFile::open("--x", path)?;
-    let float_type = FloatType::computing(x.scalar_type());
-    console::note(x.note(float_type.scalar_type()));
+    let float_type = FloatType::computing(x.scalar());
+    console::note(x.note(float_type.scalar()));
     Ok((x, float_type))
 }
 
 pub fn open(argument: &str, path: &Path, float_type: FloatType) -> Result<TensorFile> {
     let file = TensorFile::open(argument, path)?;
-    console::note(file.note(float_type.scalar_type()));
+    console::note(file.note(float_type.scalar()));
     Ok(file)
 }
 

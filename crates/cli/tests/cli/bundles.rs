@@ -1,0 +1,39 @@
+//! Bundles that are valid, and whose free text is hostile.
+
+use ascend_aot_bundle::{Bundle, Constant};
+
+use crate::support::*;
+
+/// A folder whose `k.bundle` has the baseline LayerNorm, with `text` as a constant of one variant.
+fn folder_with_constant(text: &str) -> Folder {
+    let shipped = Bundle::open(format!("{KERNELS}/kernels.bundle")).unwrap();
+    let mut kernel = shipped.kernel("layer_norm_baseline").unwrap().clone();
+    let constants = &mut kernel.variants[0].constants;
+    constants.insert("BLOCK_SIZE".into(), Constant::Text(text.into()));
+    let bundle = Bundle::new(Vec::new(), vec![kernel]).unwrap();
+    let folder = Folder::new();
+    folder.write("k.bundle", bundle.to_bytes().unwrap());
+    folder
+}
+
+#[test]
+fn a_huge_constant_is_listed_once_and_widens_no_other_row() {
+    let text = "a".repeat(100_000);
+    let listing = folder_with_constant(&text)
+        .run("inspect k.bundle")
+        .succeeds()
+        .stdout;
+    assert!(listing.contains(&text) && listing.len() < text.len() + 2000);
+}
+
+#[test]
+fn text_from_a_bundle_cannot_drive_the_terminal() {
+    let folder = folder_with_constant("a\x1b[2J\rb");
+    assert_contains(
+        &folder.run("inspect k.bundle").succeeds().stdout,
+        &["a [2J b"],
+    );
+    folder
+        .run("launch k.bundle layer_norm_baseline --grid 1")
+        .fails(&["a [2J b"]);
+}
