@@ -247,6 +247,11 @@ pub fn mixed(cube: Function, vector: Function) -> String {
     module(&(cube + &vector.text("kernel_mix_aiv", &attributes("AIV"))))
 }
 
+/// A program with one more operation at its top level.
+pub fn with_global(program: &str, operation: &str) -> String {
+    program.replacen("({\n", &format!("({{\n{operation}\n"), 1)
+}
+
 fn core_type(core: &str) -> String {
     format!("hivm.func_core_type = #hivm.func_core_type<{core}>")
 }

@@ -2,7 +2,7 @@
 
 use ascend_aot_emulator::machine::FaultKind;
 
-use crate::builder::Function;
+use crate::builder::{Function, with_global};
 use crate::device::Device;
 
 /// Asserts that none of the four bytes of X is zero.
@@ -23,8 +23,7 @@ fn assertion() -> String {
     );
     let global =
         r#""llvm.mlir.global"() <{sym_name = "message", value = "x \22is\22 ok"}> : () -> ()"#;
-    f.on_vector_core()
-        .replacen("({\n", &format!("({{\n{global}\n"), 1)
+    with_global(&f.on_vector_core(), global)
 }
 
 #[test]

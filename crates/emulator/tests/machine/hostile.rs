@@ -71,6 +71,14 @@ fn numbers(text: &str) -> Vec<std::ops::Range<usize>> {
         .collect()
 }
 
+/// The uses and definitions of values.
+fn values(text: &str) -> Vec<std::ops::Range<usize>> {
+    let end = |start: usize| start + text[start..].find([',', ')', ':']).unwrap();
+    text.match_indices('%')
+        .map(|(start, _)| start..end(start))
+        .collect()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1500,
@@ -101,8 +109,25 @@ proptest! {
         survive(&text);
     }
 
+    /// Nearly every splice breaks the syntax. This keeps it, and so reaches the decoder.
     #[test]
-    fn a_program_that_is_cut_off_is_refused(text in program(), end: Index) {
-        prop_assert!(!survive(&text[..end.index(text.trim_end().len())]));
+    fn a_value_in_the_wrong_place_does_no_harm(mut text in program(), places: [Index; 2]) {
+        let values = values(&text);
+        let [replaced, copied] = places.map(|place| place.get(&values).clone());
+        let value = text[copied].to_owned();
+        text.replace_range(replaced, &value);
+        survive(&text);
+    }
+}
+
+#[test]
+fn a_program_that_is_cut_off_anywhere_is_refused() {
+    for text in [
+        transfers::row_copy(0, 0, 4, 0),
+        synchronisation::ping_pong(3),
+    ] {
+        for end in 0..text.trim_end().len() {
+            assert!(!survive(&text[..end]), "{}", &text[..end]);
+        }
     }
 }

@@ -4,7 +4,7 @@ use ascend_aot_emulator::machine::{
     Core, FaultKind, LoadError, MAX_NESTING, MAX_PROGRAM_BYTES, MAX_PROGRAM_ITEMS, Program,
 };
 
-use crate::builder::Function;
+use crate::builder::{Function, with_global};
 use crate::device::Device;
 use crate::{synchronisation, transfers};
 
@@ -18,6 +18,8 @@ fn parameters_are_laid_out_from_the_signature() {
     f.parameter("i32");
     f.pointer("f16");
     f.parameter("f32");
+    f.parameter("i8");
+    f.parameter("i16");
     f.parameter("i32");
     f.parameter("i32");
     f.parameter("i64");
@@ -28,13 +30,13 @@ fn parameters_are_laid_out_from_the_signature() {
         .iter()
         .map(|parameter| parameter.offset)
         .collect();
-    assert_eq!(offsets, [0, 8, 16, 20, 24, 32]);
+    assert_eq!(offsets, [0, 8, 16, 20, 24, 28, 32, 40]);
     let fault = Device::new().with_fresh(1).fault(&text);
     assert_eq!(
         fault.kind,
         FaultKind::ShortArguments {
             given: 8,
-            needed: 40
+            needed: 48
         }
     );
 }
@@ -48,6 +50,16 @@ fn the_halves_of_a_mixed_kernel_are_one_kernel() {
         .map(|kernel| (kernel.name(), kernel.cores()))
         .collect();
     assert_eq!(kernels, [("kernel", &Core::ALL[..])]);
+}
+
+#[test]
+fn the_task_type_can_leave_a_mixed_kernel_one_vector_core() {
+    let task_type = r#""func.func"() <{sym_name = "kernel_infer_task_type_function"}> ({
+        %0 = "arith.constant"() <{value = 31 : i8}> : () -> i8
+        "func.return"(%0) : (i8) -> ()
+    }) : () -> ()"#;
+    let program = Program::load(&with_global(&synchronisation::ping_pong(3), task_type)).unwrap();
+    assert_eq!(program.kernels()[0].cores(), [Core::Cube, Core::Vector0]);
 }
 
 #[test]
@@ -112,6 +124,19 @@ fn a_call_must_match_what_the_library_takes() {
 }
 
 #[test]
+fn a_call_must_match_its_declaration() {
+    let mut f = Function::default();
+    let (lock, scalar) = (f.pointer("i64"), f.int(0));
+    f.call("sync_block_lock", &[&scalar], &[]);
+    f.call("sync_block_lock", &[&lock], &[]);
+    let message = refusal(&f.on_vector_core()).to_string();
+    assert!(
+        message.ends_with("operands of the declared types"),
+        "{message}"
+    );
+}
+
+#[test]
 fn a_value_is_not_visible_outside_its_region() {
     let (mut f, mut escaped) = (Function::default(), None);
     f.repeat(1, &[], |f, _| {
@@ -150,6 +175,8 @@ fn text_that_is_not_a_program_is_refused_with_its_line() {
         refusal("\"builtin.module\"() ({}) : () -> ()"),
         LoadError::NoKernel
     );
+    let followed = Function::default().on_vector_core() + "more";
+    assert!(matches!(refusal(&followed), LoadError::Syntax { found, .. } if found == "more"));
 }
 
 #[test]
@@ -161,7 +188,10 @@ fn limits_hold() {
     assert_eq!(limit(" ".repeat(MAX_PROGRAM_BYTES + 1)), MAX_PROGRAM_BYTES);
     assert_eq!(limit("\"a\"() ({".repeat(1_000_000)), MAX_NESTING);
     assert_eq!(
-        limit(format!("\"a\"({}", "%0,".repeat(MAX_PROGRAM_ITEMS + 1))),
+        limit(format!(
+            "\"a\"({}%0) : () -> ()",
+            "%0,".repeat(MAX_PROGRAM_ITEMS)
+        )),
         MAX_PROGRAM_ITEMS
     );
     let brackets = format!("\"a\"() {{b = {}", "[".repeat(1_000_000));

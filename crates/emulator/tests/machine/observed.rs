@@ -2,7 +2,7 @@
 
 use ascend_aot_emulator::machine::{CLEAN, Event, Observer, Program, Site, Taint, View};
 
-use crate::builder::Function;
+use crate::builder::{Function, memref};
 use crate::device::Device;
 use crate::{cube, transfers};
 
@@ -38,7 +38,9 @@ impl Observer for Log {
         element.offset as Taint
     }
 
-    fn end_block(&mut self, _: u32) {}
+    fn end_block(&mut self, _: u32) {
+        self.0.push("block ended".into());
+    }
 }
 
 fn log(device: &Device, text: &str) -> Vec<String> {
@@ -52,7 +54,12 @@ fn log(device: &Device, text: &str) -> Vec<String> {
 #[test]
 fn transfers_come_with_their_bursts_and_padding() {
     let device = Device::new().blocks(2).with(&[0; 8]).with(&[0; 8]);
-    let block = ["GmToUb 8+8 in 2x16", "UbToGm 8+0 in 2x16", "End"];
+    let block = [
+        "GmToUb 8+8 in 2x16",
+        "UbToGm 8+0 in 2x16",
+        "End",
+        "block ended",
+    ];
     assert_eq!(
         log(&device, &transfers::row_copy(0, 0, 4, 0)),
         [&["block 0"][..], &block, &["block 1"], &block].concat()
@@ -73,6 +80,7 @@ fn a_product_comes_as_stages_and_multiplications() {
         "Multiply 77 true",
         "L0cToGm 1517+0 in 37x164",
         "End",
+        "block ended",
     ];
     assert_eq!(
         log(&cube::PLAIN.device().0, &cube::PLAIN.program()),
@@ -91,9 +99,49 @@ fn taint_follows_scalars_but_not_a_discarded_alternative() {
     f.store(&sum, &x, &zero);
     f.store(&chosen, &x, &sum);
     let clean = format!("store {CLEAN}");
-    let expected = ["block 0", "store 2", "TaintedControl(2)", &clean, "End"];
+    let expected = [
+        "block 0",
+        "store 2",
+        "TaintedControl(2)",
+        &clean,
+        "End",
+        "block ended",
+    ];
     assert_eq!(
         log(&Device::new().with(&[0_i64; 3]), &f.on_vector_core()),
         expected
+    );
+}
+
+#[test]
+fn taint_reaches_chosen_and_carried_values_branches_and_views() {
+    let mut f = Function::default();
+    let x = f.pointer("i64");
+    let [zero, yes] = [0, 1].map(|value| f.int(value));
+    let [first, second, third, fourth] = [1, 2, 3, 4].map(|offset| {
+        let offset = f.int(offset);
+        f.load(&x, &offset, "i64")
+    });
+    let chosen = f.value("arith.select", &[&yes, &first, &zero], "", "i64");
+    f.store(&chosen, &x, &zero);
+    let carried = f.repeat(1, &[&zero], |_, _| vec![second]);
+    f.store(&carried[0], &x, &zero);
+    let nothing = f.region(&[], "scf.yield", |_, _| vec![]);
+    f.operation("scf.if", &[&third], &format!("({nothing}, {{}})"), &[]);
+    f.value(
+        "hivm.hir.pointer_cast",
+        &[&fourth],
+        "",
+        &memref("i64", 0, "ub"),
+    );
+    let events = log(&Device::new().with(&[0_i64; 5]), &f.on_vector_core());
+    assert_eq!(
+        events[1..5],
+        [
+            "store 1",
+            "store 2",
+            "TaintedControl(3)",
+            "TaintedControl(4)"
+        ]
     );
 }

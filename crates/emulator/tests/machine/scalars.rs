@@ -59,6 +59,35 @@ fn integers_wrap_at_their_width() {
 }
 
 #[test]
+fn a_magnitude_wraps_at_its_width_too() {
+    let magnitudes = integers(|f| {
+        let values = [-5, 5, -128].map(|value| f.constant(value, "i8"));
+        values
+            .map(|value| f.value("math.absi", &[&value], "", "i8"))
+            .into()
+    });
+    assert_eq!(magnitudes, [5, 5, -128]);
+}
+
+#[test]
+fn every_integer_division_by_zero_faults() {
+    for name in [
+        "divsi",
+        "divui",
+        "floordivsi",
+        "ceildivsi",
+        "remsi",
+        "remui",
+    ] {
+        let mut f = Function::default();
+        let (one, zero) = (f.int(1), f.int(0));
+        f.binary(&format!("arith.{name}"), &one, &zero);
+        let fault = Device::new().fault(&f.on_vector_core());
+        assert_eq!(fault.kind, FaultKind::DivisionByZero, "{name}");
+    }
+}
+
+#[test]
 fn extended_products_have_a_signed_or_unsigned_high_half() {
     for (name, high) in [("arith.mulsi_extended", -1), ("arith.mului_extended", 2)] {
         let halves = integers(|f| {
@@ -128,6 +157,7 @@ fn conversions_follow_the_types() {
             "f32",
             (-3_f32).to_bits() as i32 as i64,
         ),
+        ("fptosi", "3.000000e+02", "f32", "i8", 127),
         ("fptoui", "2.009000e+02", "f32", "i8", 200 - 256),
         ("uitofp", "-1", "i8", "f32", 255_f32.to_bits().into()),
         ("truncf", "1.500000e+00", "f32", "f16", 0x3e00),
@@ -171,6 +201,14 @@ fn every_predicate_compares_as_named() {
         "0000111100011101"
     );
     assert_eq!(
+        truths("arith.cmpf", "f32", 16, "2.0", "1.0"),
+        "0011001101100101"
+    );
+    assert_eq!(
+        truths("arith.cmpf", "f32", 16, "2.0", "2.0"),
+        "0101010110101001"
+    );
+    assert_eq!(
         truths("arith.cmpf", "f32", 16, "0x7FC00000", "2.0"),
         "0000000011111111"
     );
@@ -185,6 +223,23 @@ fn a_loop_can_swap_the_values_that_it_carries() {
         })
     });
     assert_eq!(results, [55, 34]);
+}
+
+#[test]
+fn a_loop_takes_its_steps_from_its_start_to_short_of_its_end() {
+    let sum = integers(|f| {
+        let [start, end, step, zero] = [-2, 10, 3, 0].map(|value| f.int(value));
+        let body = f.region(&["i64"; 2], "scf.yield", |f, v| {
+            vec![f.binary("arith.addi", &v[0], &v[1])]
+        });
+        f.operation(
+            "scf.for",
+            &[&start, &end, &step, &zero],
+            &format!("({body})"),
+            &["i64"],
+        )
+    });
+    assert_eq!(sum, [-2 + 1 + 4 + 7]);
 }
 
 #[test]
@@ -246,6 +301,64 @@ fn views_are_sliced_expanded_and_collapsed() {
             .collect()
     });
     assert_eq!(layouts, [97, 6, 4, 8, 2, 97, 2, 12, 24, 2]);
+}
+
+#[test]
+fn an_axis_of_size_1_lends_no_stride_to_a_result() {
+    let strides = integers(|f| {
+        let column = f.buffer("ub", "f32", 0, &[(4, 8), (1, 1)]);
+        let ty = memref("f32", 1, "ub");
+        let merged = f.value(
+            "memref.collapse_shape",
+            &[&column],
+            "reassociation = [[0, 1]]",
+            &ty,
+        );
+        // Either axis could be the one that remains, so the result's type decides.
+        let slice = "static_offsets = array<i64: 0, 0>, static_sizes = array<i64: 1, 1>, \
+                     static_strides = array<i64: 1, 1>";
+        let stated = "memref<1xf32, strided<[1]>, #hivm.address_space<ub>>";
+        let corner = f.value("memref.subview", &[&column], slice, stated);
+        let types = [&memref("f32", 0, "ub"), "index", "index", "index"];
+        let stride = |view| {
+            f.operation("memref.extract_strided_metadata", &[&view], "", &types)
+                .remove(3)
+        };
+        [merged, corner].map(stride).into()
+    });
+    assert_eq!(strides, [8, 1]);
+}
+
+#[test]
+fn a_typed_view_starts_its_byte_shift_after_its_source() {
+    let address = integers(|f| {
+        let bytes = f.buffer("ub", "i8", 64, &[(256, 1)]);
+        let (later, shift) = (f.view(&bytes, 32, &[(128, 1)]), f.int(8));
+        let ty = "memref<4xf32, #hivm.address_space<ub>>";
+        let view = f.value("memref.view", &[&later, &shift], "", ty);
+        vec![f.value(
+            "memref.extract_aligned_pointer_as_index",
+            &[&view],
+            "",
+            "index",
+        )]
+    });
+    assert_eq!(address, [64 + 32 + 8]);
+}
+
+#[test]
+fn a_select_picks_a_view_with_its_sizes() {
+    let sizes = integers(|f| {
+        let [set, clear] = [3, 5].map(|size| f.buffer("ub", "f32", 0, &[(2, 8), (size, 1)]));
+        let (ty, axis) = (memref("f32", 2, "ub"), f.int(1));
+        let size = |truth| {
+            let condition = f.constant(truth, "i1");
+            let chosen = f.value("arith.select", &[&condition, &set, &clear], "", &ty);
+            f.value("memref.dim", &[&chosen, &axis], "", "index")
+        };
+        [1, 0].map(size).into()
+    });
+    assert_eq!(sizes, [3, 5]);
 }
 
 #[test]

@@ -27,6 +27,30 @@ fn a_wait_without_a_set_is_a_deadlock() {
     );
 }
 
+#[test]
+fn a_flag_does_not_outlive_its_launch() {
+    let program = |action| {
+        let mut f = Function::default();
+        f.flag(action, "MTE2", "V", 1);
+        f.on_vector_core()
+    };
+    let fault = Device::new().run(&program("set")).fault(&program("wait"));
+    assert!(matches!(fault.kind, FaultKind::Deadlock(Awaited::Flag(_))));
+}
+
+#[test]
+fn a_core_knows_how_many_blocks_and_vector_cores_there_are() {
+    let (mut cube, mut vector) = (Function::default(), Function::default());
+    let [_, out] = [cube.pointer("i64"), vector.pointer("i64")];
+    for (index, name) in [(0, "get_block_num"), (1, "get_sub_block_num")] {
+        let count = vector.value(&format!("hivm.hir.{name}"), &[], "", "i64");
+        let index = vector.int(index);
+        vector.store(&count, &out, &index);
+    }
+    let device = Device::new().blocks(5).with_fresh(16);
+    assert_eq!(device.run(&mixed(cube, vector)).read::<i64>(0), [5, 2]);
+}
+
 /// Three times, each vector core adds 1 to its own word of X, and the cube then adds both to Y.
 pub fn ping_pong(cube_rounds: i64) -> String {
     let (mut cube, mut vector) = (Function::default(), Function::default());
@@ -76,6 +100,24 @@ fn a_signal_that_never_comes_is_a_deadlock() {
         let fault = counters().fault(&ping_pong(rounds));
         assert_eq!(fault.kind, FaultKind::Deadlock(Awaited::CoreFlag(id)));
         assert_eq!(fault.place, Some((0, core)));
+    }
+}
+
+#[test]
+fn the_cube_needs_a_signal_from_each_vector_core() {
+    for sender in [0, 1] {
+        let (mut cube, mut vector) = (Function::default(), Function::default());
+        cube.core_flag("wait", 2);
+        let own = vector.value("hivm.hir.get_sub_block_idx", &[], "", "i64");
+        let sender = vector.int(sender);
+        let sends = vector.value("arith.cmpi", &[&own, &sender], "predicate = 0 : i64", "i1");
+        let send = vector.region(&[], "scf.yield", |f, _| {
+            f.core_flag("set", 2);
+            vec![]
+        });
+        vector.operation("scf.if", &[&sends], &format!("({send}, {{}})"), &[]);
+        let fault = Device::new().fault(&mixed(cube, vector));
+        assert_eq!(fault.kind, FaultKind::Deadlock(Awaited::CoreFlag(2)));
     }
 }
 

@@ -68,3 +68,28 @@ impl Schedule {
         self.0.into_inner().fault.map_or(Ok(()), Err)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::{Core, FaultKind};
+
+    #[test]
+    fn the_first_blocks_fault_is_kept_whichever_ends_first() {
+        let fault = |block| Fault {
+            kind: FaultKind::DivisionByZero,
+            kernel: "kernel".into(),
+            place: Some((block, Core::Vector0)),
+            location: None,
+        };
+        for order in [[0, 1], [1, 0]] {
+            let schedule = Schedule::new(3);
+            assert_eq!([schedule.claim(), schedule.claim()], [Some(0), Some(1)]);
+            for block in order {
+                schedule.finish(block, Err(fault(block)));
+            }
+            assert_eq!(schedule.claim(), None);
+            assert_eq!(schedule.into_outcome(), Err(fault(0)));
+        }
+    }
+}

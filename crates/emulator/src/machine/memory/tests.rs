@@ -28,6 +28,15 @@ fn a_span_larger_than_the_host_can_be_filled_and_used() {
 }
 
 #[test]
+fn a_fill_replaces_what_was_written_to_a_whole_page() {
+    let memory = Memory::new(1 << 20);
+    let address = memory.allocate(8192).unwrap();
+    memory.write(address + 100, &[1]).unwrap();
+    memory.fill(address, 8192, 7).unwrap();
+    assert_eq!(read(&memory, address, 8192), [7; 8192]);
+}
+
+#[test]
 fn capacity_is_enforced_and_returned() {
     let memory = Memory::new(2000);
     let first = memory.allocate(1000).unwrap();
@@ -39,6 +48,7 @@ fn capacity_is_enforced_and_returned() {
         ));
     }
     memory.free(first).unwrap();
+    assert_eq!(memory.used(), 0);
     assert_eq!(
         memory.free(first),
         Err(MemoryError::NotAllocated { address: first })
