@@ -15,7 +15,7 @@ mod view;
 pub use execute::{DEFAULT_STEP_BUDGET, Launch};
 pub use fault::{Awaited, Fault, FaultKind, OutOfBounds};
 pub use library::{FAMILIES, family};
-pub use memory::{Allocation, DEVICE_ADDRESSES_START, Memory, MemoryError, POISON};
+pub use memory::{DEVICE_ADDRESSES_START, Memory, MemoryError, POISON};
 pub use observer::{
     CLEAN, Event, Factor, Flow, Multiply, Observer, Role, Site, Stage, Taint, Transfer,
     TransferKind, VectorOperation, Work,

@@ -67,10 +67,10 @@ pub enum Event<'a> {
         id: u8,
         pipe: Pipe,
     },
-    /// Pipe S takes the lock at this device address, after whoever last released it.
-    Lock(u64),
-    /// Pipe S releases the lock at this device address. A barrier across all pipes comes first.
-    Unlock(u64),
+    /// Pipe S takes a lock, after whoever last released one.
+    Lock,
+    /// Pipe S releases a lock. A barrier across all pipes comes first.
+    Unlock,
     /// The core has run its last instruction.
     End,
 }

@@ -12,7 +12,7 @@ pub const MAX_RANK: usize = 12;
 ///
 /// A program may describe any view, but those that reach a library call or an observer have passed
 /// [`View::extent`] and lie inside their memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct View {
     /// A device address in global memory, or an offset into an on-chip buffer.
     pub base: u64,

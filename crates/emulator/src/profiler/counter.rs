@@ -61,7 +61,7 @@ impl Counter {
             }
             Event::Barrier(_) => self.counts.barriers += 1,
             Event::WaitFlag(_) | Event::WaitCoreFlag { .. } => self.counts.flag_waits += 1,
-            Event::SetFlag(_) | Event::SetCoreFlag { .. } | Event::Lock(_) | Event::Unlock(_) => {}
+            Event::SetFlag(_) | Event::SetCoreFlag { .. } | Event::Lock | Event::Unlock => {}
             Event::TaintedControl(_) | Event::End => {}
         }
     }

@@ -112,7 +112,7 @@ impl<'a> Recorder<'a> {
             }),
             Event::Barrier(Some(pipe)) => self.sync(core, pipe, Action::Barrier),
             Event::Barrier(None) | Event::End => self.sync(core, Pipe::S, Action::Join(None)),
-            Event::Lock(_) | Event::Unlock(_) => self.spend(core, cost::ROUND_TRIP),
+            Event::Lock | Event::Unlock => self.spend(core, cost::ROUND_TRIP),
             Event::TaintedControl(_) => {}
         }
     }

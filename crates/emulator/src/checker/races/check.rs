@@ -96,8 +96,8 @@ impl RaceCheck {
                     .set_core_flag(Agent::new(core, pipe), id, instruction, cores);
             }
             &Event::WaitCoreFlag { id, .. } => self.order.wait_core_flag(core, id),
-            Event::Lock(_) => self.order.lock(core),
-            Event::Unlock(_) => self.order.unlock(core),
+            Event::Lock => self.order.lock(core),
+            Event::Unlock => self.order.unlock(core),
             Event::TaintedControl(_) | Event::End => {}
         }
     }

@@ -62,11 +62,11 @@ impl LockCall {
             if value != turn {
                 return Ok(Some(Awaited::Lock { turn, value }));
             }
-            context.emit(Event::Lock(address));
+            context.emit(Event::Lock);
         }
         if self.action != Action::Lock {
             context.emit(Event::Barrier(None));
-            context.emit(Event::Unlock(address));
+            context.emit(Event::Unlock);
             window.atomically(|| window.write(address, &(turn + 1).to_le_bytes()));
         }
         Ok(None)
