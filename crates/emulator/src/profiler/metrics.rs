@@ -171,7 +171,8 @@ pub struct PipeTimes {
 
 impl PipeTimes {
     /// Each pipe's name and time.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&'static str, f64)> + use<> {
+    #[doc(hidden)]
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, f64)> + use<> {
         PIPE_NAMES.into_iter().zip(self.to_array())
     }
 
