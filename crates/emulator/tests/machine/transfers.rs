@@ -1,6 +1,6 @@
 //! Transfers between global memory and UB.
 
-use ascend_aot_emulator::machine::{FaultKind, Space};
+use ascend_aot_emulator::machine::{FaultKind, Program, Space};
 
 use crate::builder::Function;
 use crate::device::Device;
@@ -60,6 +60,39 @@ fn layouts_that_the_library_copies_by_element_are_not_padded() {
         loaded(&[(2, 10), (2, 1)], 0, &[(2, 3), (2, 1)], 0)[..6],
         [1, 2, FRESH, 11, 12, FRESH]
     );
+    let transposed = loaded(&[(2, 1), (2, 10)], 0, &[(2, 1), (2, 8)], 0);
+    assert_eq!(transposed[..3], [1, 2, FRESH]);
+    assert_eq!(transposed[8..11], [11, 12, FRESH]);
+}
+
+#[test]
+fn an_unaligned_row_is_padded_only_if_it_reaches_a_second_block() {
+    assert_eq!(
+        loaded(&[(2, 1)], 5, &[(2, 1)], 0)[4..9],
+        [FRESH, 1, 2, FRESH, FRESH]
+    );
+    assert_eq!(
+        loaded(&[(4, 1)], 5, &[(4, 1)], 0)[4..10],
+        [FRESH, 1, 2, 3, 4, PAD]
+    );
+}
+
+#[test]
+fn padding_is_zero_or_the_value_but_a_lone_64_bit_element_gets_its_low_half_twice() {
+    for (columns, mode, padding) in [(2, 0, 0), (2, 2, 5), (1, 2, 5 << 32 | 5)] {
+        let mut f = Function::default();
+        let x = f.pointer("i64");
+        let axes = [(1, 4), (columns, 1)];
+        let (source, ub) = (f.view(&x, 0, &axes), f.buffer("ub", "i64", 0, &axes));
+        f.call("load_gm_to_ubuf_2d_int64_t", &[&source, &ub], &[mode, 5, 0]);
+        let [block, out] = [&ub, &x].map(|base| f.view(base, 0, &[(4, 1)]));
+        f.call("store_ubuf_to_gm_1d_int64_t", &[&block, &out], &[0]);
+        let block = Device::new()
+            .with(&[7_i64; 4])
+            .run(&f.on_vector_core())
+            .read::<i64>(0);
+        assert_eq!([block[0], block[3]], [7, padding]);
+    }
 }
 
 #[test]
@@ -208,6 +241,9 @@ fn atomic_extremes_respect_the_sign() {
                 .read::<i16>(1),
             expected
         );
+        let device = Device::new().with(&[-5.0_f32, 4.0]).with(&[3.0_f32, -6.0]);
+        let device = device.run(&atomic_stores("float", "f32", kind, 1, 0));
+        assert_eq!(device.read::<f32>(1), expected.map(f32::from));
     }
 }
 
@@ -215,6 +251,9 @@ fn atomic_extremes_respect_the_sign() {
 fn an_atomic_store_that_the_library_would_skip_faults() {
     let fault = eight_and_eight().fault(&atomic_stores("int32_t", "i32", 1, 1, 4));
     assert!(fault.to_string().contains("silently skips"), "{fault}");
+    for size in [1, 2] {
+        assert!(verdict(STORE, 32, &[(size, 3)], &[(size, 1)], &[1]).contains("silently skips"));
+    }
 }
 
 #[test]
@@ -239,16 +278,98 @@ fn padding_with_the_first_element_faults() {
 }
 
 #[test]
-fn rows_for_l1_must_lie_whole_blocks_apart() {
-    let program = |stride| {
+fn rows_for_l1_must_lie_whole_blocks_apart_and_are_read_as_whole_blocks() {
+    let program = |stride, l1_stride, offset| {
         let mut f = Function::default();
         let x = f.pointer("i32");
-        let source = f.view(&x, 0, &[(2, stride), (3, 1)]);
-        let l1 = f.buffer("cbuf", "i32", 0, &[(2, 8), (3, 1)]);
+        let source = f.view(&x, offset, &[(2, stride), (3, 1)]);
+        let l1 = f.buffer("cbuf", "i32", 0, &[(2, l1_stride), (3, 1)]);
         f.call("load_gm_to_cbuf_2d_int32_t", &[&source, &l1], &[0]);
         f.on_cube_core()
     };
-    Device::new().with(&[7; 32]).run(&program(8));
-    let fault = Device::new().with(&[7; 32]).fault(&program(10));
-    assert!(fault.to_string().contains("32 bytes apart"), "{fault}");
+    let device = Device::new().with(&[7; 32]).run(&program(8, 8, 0));
+    for (stride, l1_stride) in [(10, 8), (8, 10)] {
+        let fault = device.fault(&program(stride, l1_stride, 0));
+        assert!(fault.to_string().contains("32 bytes apart"), "{fault}");
+    }
+    // The rows end within the allocation's padding, and the last block does not.
+    let fault = device.fault(&program(8, 8, 26));
+    assert!(matches!(fault.kind, FaultKind::OutOfBounds(_)), "{fault}");
+}
+
+type Axes<'a> = &'a [(i64, i64)];
+
+/// What the library call `name` of one view of UB and one of X faults with, or else `""`.
+fn verdict(name: &str, bits: u32, ub: Axes<'_>, global: Axes<'_>, settings: &[i64]) -> String {
+    let (mut f, ty) = (Function::default(), format!("i{bits}"));
+    let x = f.pointer(&ty);
+    let symbol = format!("{name}_{}d_int{bits}_t", ub.len());
+    let mut views = [&f.buffer("ub", &ty, 0, ub), &f.view(&x, 0, global)];
+    if name.starts_with("load") {
+        views.reverse();
+    }
+    f.call(&symbol, &views, settings);
+    let program = Program::load(&f.on_vector_core()).unwrap();
+    let outcome = Device::new().with_fresh(1 << 18).launch(&program, None);
+    outcome
+        .err()
+        .map(|fault| fault.to_string())
+        .unwrap_or_default()
+}
+
+const STORE: &str = "store_ubuf_to_gm";
+
+#[test]
+fn bursts_that_do_not_start_blocks_of_ub_fault() {
+    // The views of UB and of X, and whether a load and a store go wrong.
+    let cases: [(Axes<'_>, Axes<'_>, [bool; 2]); 10] = [
+        (&[(4, 1)], &[(4, 3)], [false, true]),
+        (&[(1, 1)], &[(1, 3)], [false, false]),
+        (&[(4, 8)], &[(4, 3)], [false, false]),
+        (&[(4, 1), (1, 1)], &[(4, 9), (1, 1)], [true, true]),
+        (&[(2, 8), (4, 1)], &[(2, 20), (4, 2)], [false, true]),
+        (&[(2, 8), (4, 1)], &[(2, 20), (4, 0)], [true, true]),
+        (&[(2, 8), (4, 1)], &[(2, 1), (4, 2)], [false, false]),
+        (&[(2, 3), (3, 1)], &[(2, 3), (3, 1)], [false, true]),
+        (&[(2, 3), (3, 1)], &[(2, 4), (3, 1)], [false, false]),
+        (&[(1, 8), (3, 2)], &[(1, 8), (3, 1)], [false, true]),
+    ];
+    for (ub, global, go_wrong) in cases {
+        let verdicts = [
+            verdict("load_gm_to_ubuf", 32, ub, global, &[0, 0, 0]),
+            verdict(STORE, 32, ub, global, &[0]),
+        ];
+        for (verdict, goes_wrong) in verdicts.iter().zip(go_wrong) {
+            let is_expected = match goes_wrong {
+                true => verdict.contains("start a 32-byte block"),
+                false => verdict.is_empty(),
+            };
+            assert!(is_expected, "{ub:?} {global:?}: {verdict}");
+        }
+    }
+}
+
+#[test]
+fn an_atomic_store_that_the_library_would_make_a_plain_one_faults() {
+    let add = |ub| verdict(STORE, 32, ub, &[(2, 1), (4, 2)], &[1]);
+    assert_eq!(add(&[(2, 32), (4, 8)]), "");
+    assert!(add(&[(2, 8), (4, 1)]).contains("overwrites"));
+}
+
+#[test]
+fn a_64_bit_store_of_more_bursts_than_one_instruction_takes_faults() {
+    let store = |bits: u32, count, stride| {
+        verdict(
+            STORE,
+            bits,
+            &[(count, 256 / i64::from(bits))],
+            &[(count, stride)],
+            &[0],
+        )
+    };
+    assert!(store(64, 4096, 2).contains("first 4095"));
+    assert_eq!(
+        [store(64, 4095, 2), store(64, 4096, 0), store(32, 4096, 2)],
+        [""; 3]
+    );
 }
