@@ -29,6 +29,8 @@ pub enum BiasLoad {
 const HALF: (&str, &str) = ("f16", "half");
 const BFLOAT: (&str, &str) = ("bf16", "bfloat16_t");
 const FLOAT: (&str, &str) = ("f32", "float");
+const BYTE: (&str, &str) = ("i8", "int8_t");
+const INTEGER: (&str, &str) = ("i32", "int32_t");
 
 pub const PLAIN: Matmul = Matmul {
     input: FLOAT,
@@ -58,6 +60,15 @@ fn fractal(
         (width, 1),
     ];
     f.buffer(space, ty, address, &axes)
+}
+
+/// Calls `mma_tile` with no events. `tiles` are the factors, any bias and the accumulator, and
+/// `settings` are `[init, m, k, n]`.
+fn multiply(f: &mut Function, symbol: &str, tiles: &[&Value], settings: [i64; 4], unit_flag: i64) {
+    let settings = settings.map(|value| f.int(value));
+    let mut operands = tiles.to_vec();
+    operands.splice(2..2, &settings);
+    f.call(symbol, &operands, &[-1, -1, -1, -1, -1, -1, -1, unit_flag]);
 }
 
 impl Matmul {
@@ -114,15 +125,12 @@ impl Matmul {
             None => {}
         }
         for init in [1, 0] {
-            let [init, m, k, n] = [init, m, k, n].map(|value| f.int(value));
-            let mut operands = vec![&a, &b, &init, &m, &k, &n, &c];
-            let mut form = String::new();
-            if self.bias.is_some() {
-                operands.insert(6, &bias);
-                form = format!("with_{c_sum}_bias_");
-            }
+            let (form, tiles) = match self.bias {
+                Some(_) => (format!("with_{c_sum}_bias_"), vec![&a, &b, &bias, &c]),
+                None => (String::new(), vec![&a, &b, &c]),
+            };
             let symbol = format!("mma_tile_{form}{c_type}_to_{c_sum}{suffix}");
-            f.call(&symbol, &operands, &[-1, -1, -1, -1, -1, -1, -1, 0]);
+            multiply(&mut f, &symbol, &tiles, [init, m, k, n], 0);
         }
         let out = f.view(
             &pointers[3],
@@ -205,13 +213,12 @@ fn encode(ty: &str, values: &[i32]) -> Vec<u8> {
 
 #[test]
 fn every_type_and_layout_gives_the_exact_product() {
-    let integers = (("i8", "int8_t"), ("i32", "int32_t"));
     for (input, output) in [
         (FLOAT, FLOAT),
         (HALF, HALF),
         (BFLOAT, BFLOAT),
         (HALF, FLOAT),
-        integers,
+        (BYTE, INTEGER),
     ] {
         for transposed in [[false, false], [true, false], [false, true], [true, true]] {
             for sizes in [[48, 96, 48], [37, 77, 41], [1, 1, 1], [16, 9, 17]] {
@@ -262,10 +269,20 @@ fn transfers_that_the_hardware_would_mangle_fault() {
     };
     assert_eq!(limit(matmul), ("the row stride of a cube store", 1 << 32));
     let matmul = Matmul {
-        sizes: [0, 77, 41],
+        sizes: [-1, 77, 41],
         ..PLAIN
     };
-    assert_eq!(limit(matmul), ("the number of rows in a cube transfer", 0));
+    assert_eq!(limit(matmul), ("the number of rows in a cube transfer", -1));
+}
+
+#[test]
+fn a_product_that_is_masked_down_to_nothing_writes_nothing() {
+    for sizes in [[0, 77, 41], [37, 77, 0]] {
+        let device = PLAIN.device().0;
+        let before = device.read::<u8>(3);
+        let device = device.run(&Matmul { sizes, ..PLAIN }.program());
+        assert_eq!(device.read::<u8>(3), before);
+    }
 }
 
 #[test]
@@ -275,16 +292,192 @@ fn a_partial_transposed_tile_that_would_overrun_the_cube_faults() {
         let a = fractal(&mut f, "cbuf", "f16", 0, [16, 128]);
         let b = fractal(&mut f, "cbuf", "f16", 4096, [256, 128]);
         let c = fractal(&mut f, "cc", "f32", 0, [16, 256]);
-        let [init, m, k, n] = [1, 16, 128, n].map(|value| f.int(value));
-        let operands = [&a, &b, &init, &m, &k, &n, &c];
-        f.call(
+        multiply(
+            &mut f,
             "mma_tile_half_to_float_tb",
-            &operands,
-            &[-1, -1, -1, -1, -1, -1, -1, 0],
+            &[&a, &b, &c],
+            [1, 16, 128, n],
+            0,
         );
         f.on_cube_core()
     };
     Device::new().run(&program(256)).run(&program(128));
     let fault = Device::new().fault(&program(200));
     assert!(fault.to_string().contains("overruns"), "{fault}");
+}
+
+/// Stores the 16 by 16 accumulator `c` to `out`, with `fixpipe`'s last two operands.
+fn store(f: &mut Function, c_type: &str, c: &Value, out: &Value, [split, unit_flag]: [i64; 2]) {
+    let out = f.view(out, 0, &[(16, 16), (16, 1)]);
+    let symbol = format!("fixpipe_nz2nd_{c_type}_to_{c_type}_4d_to_2d");
+    f.call(&symbol, &[c, &out], &[0, 0, split, unit_flag]);
+}
+
+/// A 32 by 32 tile in L1 that `set_l1` fills with `value`.
+fn filled(f: &mut Function, (ty, c_type): (&str, &str), address: i64, value: &str) -> Value {
+    let (value, all) = (
+        f.constant(value, ty),
+        f.buffer("cbuf", ty, address, &[(1024, 1)]),
+    );
+    f.call(&format!("set_l1_2d_{c_type}"), &[&value, &all], &[]);
+    fractal(f, "cbuf", ty, address, [32, 32])
+}
+
+/// Multiplies one column of `left` by one row of `right`, both fills.
+fn product_of_fills(input: (&str, &str), left: &str, right: &str) -> Device {
+    let (sum, c_sum) = if input == BYTE { INTEGER } else { FLOAT };
+    let mut f = Function::default();
+    let out = f.pointer(sum);
+    let (a, b) = (
+        filled(&mut f, input, 0, left),
+        filled(&mut f, input, 4096, right),
+    );
+    let c = fractal(&mut f, "cc", sum, 0, [32, 32]);
+    let symbol = format!("mma_tile_{}_to_{c_sum}", input.1);
+    multiply(&mut f, &symbol, &[&a, &b, &c], [1, 32, 1, 32], 0);
+    store(&mut f, c_sum, &c, &out, [0, 0]);
+    Device::new().with_fresh(1024).run(&f.on_cube_core())
+}
+
+#[test]
+fn a_fill_of_l1_repeats_the_sixteen_bits_that_the_library_makes_of_its_value() {
+    let floats = |input, left, right| product_of_fills(input, left, right).read::<f32>(0);
+    assert_eq!(floats(HALF, "1.5", "-2.0"), [-3.0; 256]);
+    assert_eq!(floats(BFLOAT, "1.5", "-2.0"), [-3.0; 256]);
+    assert_eq!(floats(FLOAT, "0.0", "1.0"), [0.0; 256]);
+    // As f16, 1 is 0x3c00 and 2 is 0x4000.
+    let garbled = f32::from_bits(0x3c00_3c00) * f32::from_bits(0x4000_4000);
+    assert_eq!(floats(FLOAT, "1.0", "2.0"), [garbled; 256]);
+
+    let integers = |right| product_of_fills(BYTE, "1", right).read::<i32>(0);
+    assert_eq!(integers("3"), [3; 256]);
+    assert_eq!(integers("-3"), [-3, -4].repeat(128));
+}
+
+/// Multiplies the first 16 values of X by the next 16, with the unit flag of the product, and the
+/// channel split and unit flag of the store.
+fn outer_product(symbol: &str, [unit_flag, split, store_flag]: [i64; 3]) -> String {
+    let mut f = Function::default();
+    let (x, out) = (f.pointer("f32"), f.pointer("f32"));
+    let [a, b] = [0, 1].map(|factor| {
+        let tile = fractal(&mut f, "cbuf", "f32", 1024 * factor, [16, 16]);
+        let axes = [[(16, 1), (1, 1)], [(1, 16), (16, 1)]][factor as usize];
+        let source = f.view(&x, 16 * factor, &axes);
+        f.call("nd2nz_float", &[&source, &tile], &[]);
+        tile
+    });
+    let c = fractal(&mut f, "cc", "f32", 0, [16, 16]);
+    multiply(&mut f, symbol, &[&a, &b, &c], [1, 16, 1, 16], unit_flag);
+    store(&mut f, "float", &c, &out, [split, store_flag]);
+    f.on_cube_core()
+}
+
+#[test]
+fn hf32_rounds_both_factors_to_ten_bits_of_fraction() {
+    // f16 has as many, so it gives the expected values within its range.
+    let quarter = f32::from(f16::EPSILON) / 4.0;
+    let x: Vec<_> = (0..32)
+        .map(|step| (1.0 + step as f32 * quarter) * [1.0, -2.0][step % 2])
+        .collect();
+    let exact: fn(f32) -> f32 = |value| value;
+    for (suffix, round) in [("", exact), ("_hf32", |value| f16::from_f32(value).into())] {
+        let program = outer_product(&format!("mma_tile_float_to_float{suffix}"), [0; 3]);
+        let device = Device::new().with(&x).with_fresh(1024).run(&program);
+        let expected: Vec<_> = (0..256)
+            .map(|at| round(x[at / 16]) * round(x[16 + at % 16]))
+            .collect();
+        assert_eq!(device.read::<f32>(1), expected, "{suffix}");
+    }
+}
+
+#[test]
+fn unit_flags_and_the_channel_split_fault() {
+    for (modes, cause) in [
+        ([3, 0, 0], "unit flags"),
+        ([0, 1, 0], "channel split"),
+        ([0, 0, 2], "unit flags"),
+    ] {
+        let device = Device::new().with(&[0.0_f32; 32]).with_fresh(1024);
+        let fault = device.fault(&outer_product("mma_tile_float_to_float", modes));
+        assert!(fault.to_string().contains(cause), "{fault}");
+    }
+}
+
+#[test]
+fn an_i8_product_writes_whole_blocks_of_32_columns_unless_its_right_factor_is_transposed() {
+    let neighbour_after = |suffix: &str| {
+        let mut f = Function::default();
+        let out = f.pointer("i32");
+        let [ones, twos] =
+            [(0, "1"), (1024, "2")].map(|(at, value)| filled(&mut f, BYTE, at, value));
+        let [c, neighbour] = [0, 2048].map(|at| fractal(&mut f, "cc", "i32", at, [32, 16]));
+        let symbol = format!("mma_tile_int8_t_to_int32_t{suffix}");
+        multiply(
+            &mut f,
+            &symbol,
+            &[&ones, &ones, &neighbour],
+            [1, 32, 1, 16],
+            0,
+        );
+        multiply(&mut f, &symbol, &[&ones, &twos, &c], [1, 32, 1, 16], 0);
+        store(&mut f, "int32_t", &neighbour, &out, [0, 0]);
+        Device::new()
+            .with_fresh(1024)
+            .run(&f.on_cube_core())
+            .read::<i32>(0)
+    };
+    assert_eq!(neighbour_after("_tb"), [1; 256]);
+    assert_eq!(neighbour_after(""), [2; 256]);
+}
+
+#[test]
+fn a_bias_wider_than_its_table_faults() {
+    let program = |n| {
+        let mut f = Function::default();
+        let a = fractal(&mut f, "cbuf", "f16", 0, [16, 16]);
+        let b = fractal(&mut f, "cbuf", "f16", 4096, [16, n]);
+        let bias = f.buffer("cbuf", "f32", 1024, &[(n, 1)]);
+        let c = fractal(&mut f, "cc", "f32", 0, [16, n]);
+        let symbol = "mma_tile_with_float_bias_half_to_float";
+        multiply(&mut f, symbol, &[&a, &b, &bias, &c], [1, 16, 16, n], 0);
+        f.on_cube_core()
+    };
+    let fault = Device::new().run(&program(256)).fault(&program(272));
+    assert!(fault.to_string().contains("bias table"), "{fault}");
+}
+
+/// Multiplies 2 by one row of X, 3 long, in a tile that held ones, and stores 4 columns as i8.
+fn narrowed_row(quantisation: i64, relu: i64) -> String {
+    let mut f = Function::default();
+    let (x, out) = (f.pointer("i8"), f.pointer("i8"));
+    let (a, b) = (
+        filled(&mut f, BYTE, 0, "2"),
+        filled(&mut f, BYTE, 1024, "1"),
+    );
+    let (row, out) = (
+        f.view(&x, 0, &[(1, 3), (3, 1)]),
+        f.view(&out, 0, &[(1, 4), (4, 1)]),
+    );
+    f.call("nd2nz_int8_t", &[&row, &b], &[]);
+    let c = fractal(&mut f, "cc", "i32", 0, [32, 32]);
+    multiply(
+        &mut f,
+        "mma_tile_int8_t_to_int32_t",
+        &[&a, &b, &c],
+        [1, 32, 1, 32],
+        0,
+    );
+    let symbol = "fixpipe_nz2nd_int32_t_to_int8_t_4d_to_2d";
+    f.call(symbol, &[&c, &out], &[quantisation, relu, 0, 0]);
+    f.on_cube_core()
+}
+
+#[test]
+fn a_load_zeroes_the_rest_of_its_block_and_a_store_rectifies_and_saturates() {
+    let device = || Device::new().with(&[100_i8, -100, 7]).with_fresh(4);
+    for (relu, expected) in [(0, [127, -128, 14, 0]), (1, [127, 0, 14, 0])] {
+        assert_eq!(device().run(&narrowed_row(9, relu)).read::<i8>(1), expected);
+    }
+    let fault = device().fault(&narrowed_row(0, 0));
+    assert!(fault.to_string().contains("quantisation mode"), "{fault}");
 }

@@ -24,7 +24,7 @@ pub const FAMILIES: &[&str] = &[
 
 /// The entry of [`FAMILIES`] that has most words in common with the start of `symbol`.
 pub fn family(symbol: &str) -> Option<&'static str> {
-    let name = ["_mlir_ciface_", "enablevc_", "enablevcg_"]
+    let name = ["_mlir_ciface_", "enablevc_"]
         .iter()
         .find_map(|prefix| symbol.strip_prefix(prefix))
         .unwrap_or(symbol);

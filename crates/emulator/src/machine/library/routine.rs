@@ -154,7 +154,11 @@ fn transfer(symbol: &str, types: &[Type]) -> Option<TransferFn> {
                 element,
             },
         ] if is("set_l1_2d_") => {
-            return (element != Element::I1).then_some(cube::fill_l1);
+            let is_known = matches!(
+                element,
+                Element::I8 | Element::F16 | Element::Bf16 | Element::F32
+            );
+            return is_known.then_some(cube::fill_l1);
         }
         [
             Type::View {

@@ -33,7 +33,7 @@ pub fn fixpipe(
     operands: &Operands<'_>,
 ) -> Result<(), FaultKind> {
     let (source, target) = (operands.view(0), operands.view(1));
-    let (rows, columns, stride) = shape::matrix(target, 0)?;
+    let (rows, columns, stride) = shape::matrix(target)?;
     if target.is_empty() {
         return Ok(());
     }
@@ -45,6 +45,12 @@ pub fn fixpipe(
             "the quantisation mode does not suit the types",
         ));
     }
+    if operands.int(4) != 0 {
+        return Err(FaultKind::InvalidOperands(
+            "the emulator does not model `fixpipe`'s channel split; run this kernel on a card",
+        ));
+    }
+    super::refuse_unit_flag(operands.int(5))?;
     let relu = FaultKind::limit("the activation mode", operands.int(3), 0, 1)? == 1;
     let tile = shape::tile(source, rows, columns, shape::block_rows(source)?)?;
     let window = context.global.open(target, Intent::Write)?;

@@ -16,6 +16,8 @@ pub(super) struct Product {
     pub result: Tile,
     pub accumulate: bool,
     pub bias: Option<View>,
+    /// Whether the factors are rounded to HF32 first.
+    pub in_hf32: bool,
 }
 
 pub(super) fn multiply(simd: Simd, product: &Product, chip: &mut OnChip) {
@@ -46,7 +48,21 @@ pub(super) fn multiply(simd: Simd, product: &Product, chip: &mut OnChip) {
         let (right, left) = packed.split_at_mut(result.columns * depth);
         pack::left(simd, l1, &a, ks.clone(), left);
         pack::right(simd, l1, &b, ks, right);
+        if product.in_hf32 {
+            left.iter_mut().chain(&mut *right).for_each(round_to_hf32);
+        }
         simd.accumulate(left, right, depth, bytemuck::cast_slice_mut(sums));
+    }
+}
+
+/// Keeps 10 bits of the fraction, rounding to nearest even.
+fn round_to_hf32(value: &mut f32) {
+    const DROPPED: u32 = 13;
+    if !value.is_nan() {
+        let bits = value.to_bits();
+        let is_odd = (bits >> DROPPED) & 1;
+        let rounded = bits + (1 << (DROPPED - 1)) - 1 + is_odd;
+        *value = f32::from_bits(rounded >> DROPPED << DROPPED);
     }
 }
 

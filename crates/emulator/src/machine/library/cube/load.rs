@@ -1,13 +1,15 @@
 //! Transfers into L1.
 
+use half::f16;
+
 use super::shape;
 use crate::machine::fault::FaultKind;
 use crate::machine::library::context::Context;
 use crate::machine::library::global::{Intent, require_aligned};
-use crate::machine::library::on_chip::{self, BLOCK, check_view};
+use crate::machine::library::on_chip::{BLOCK, check_view};
 use crate::machine::library::operands::Operands;
 use crate::machine::observer::{CLEAN, Event, Transfer, TransferKind};
-use crate::machine::types::Space;
+use crate::machine::types::{Element, Space};
 use crate::machine::view::{Tile, View};
 
 /// How many rows are gathered before they are dealt out to the column blocks. Those lie a power of
@@ -22,6 +24,9 @@ pub fn fill_l1(
 ) -> Result<(), FaultKind> {
     let target = operands.view(1);
     let len = check_view(target)?.next_multiple_of((BLOCK / target.element.bytes()) as u64);
+    if len == 0 {
+        return Ok(());
+    }
     let target = target.with_axes(&[(len as i64, 1)]);
     check_view(&target)?;
     require_aligned(Space::L1, target.address(), BLOCK)?;
@@ -37,8 +42,21 @@ pub fn fill_l1(
         burst_bytes: bytes,
         by_scalar: false,
     }));
-    on_chip::fill(context.chip.l1.bytes(), &target, operands.bits(0));
+    let pattern = fill_pattern(target.element, operands.bits(0));
+    let l1 = &mut context.chip.l1.bytes()[target.address() as usize..][..bytes as usize];
+    l1.as_chunks_mut().0.fill(pattern.to_le_bytes());
     Ok(())
+}
+
+/// The 16 bits that the library has the hardware repeat. They spell the value only if it is a
+/// 16-bit one, an `i8` that is not negative, or zero.
+fn fill_pattern(element: Element, bits: u64) -> u16 {
+    match element {
+        Element::F32 => f16::from_f32(f32::from_bits(bits as u32)).to_bits(),
+        // The sign of the low byte spills into the high one.
+        Element::I8 => i16::from(bits as i8).wrapping_mul(0x101) as u16,
+        _ => bits as u16,
+    }
 }
 
 /// `nd2nz(source, target)`
@@ -71,8 +89,11 @@ fn load(
     block_rows: usize,
 ) -> Result<(), FaultKind> {
     let source = operands.view(0);
-    // The library guards against neither an empty transfer nor a stride below 1.
-    let (rows, columns, stride) = shape::matrix(source, 1)?;
+    let (rows, columns, stride) = shape::matrix(source)?;
+    if source.is_empty() {
+        return Ok(());
+    }
+    // The library does not guard against a stride below 1.
     if rows > 1 {
         FaultKind::limit("the row stride of a cube load", stride, 1, i64::MAX)?;
     }

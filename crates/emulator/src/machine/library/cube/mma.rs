@@ -5,7 +5,7 @@ use super::shape::{self, FRACTAL, Operand};
 use super::simd::Simd;
 use crate::machine::fault::FaultKind;
 use crate::machine::library::context::Context;
-use crate::machine::library::on_chip::{BLOCK, check_view};
+use crate::machine::library::on_chip::{BLOCK, check_tile, check_view};
 use crate::machine::library::operands::Operands;
 use crate::machine::observer::{Event, Factor, Multiply, Stage};
 use crate::machine::types::{Element, Pipe, Space, Type};
@@ -13,6 +13,9 @@ use crate::machine::view::Tile;
 
 /// The size of the cube's own buffer for each factor.
 const STAGE_BYTES: usize = 64 << 10;
+
+/// The size of the cube's bias table, in 32-bit values.
+const BIAS_COLUMNS: usize = 256;
 
 /// How many multiply-adds count as one byte against the step budget.
 const PRODUCTS_PER_BYTE: usize = 4;
@@ -26,6 +29,7 @@ const NO_EVENT: i64 = -1;
 pub struct Mma {
     transposed: [bool; 2],
     has_bias: bool,
+    in_hf32: bool,
 }
 
 /// The flags of one call.
@@ -43,8 +47,8 @@ struct Events {
 impl Mma {
     pub fn resolve(symbol: &str, types: &[Type]) -> Option<Self> {
         let form = symbol.strip_prefix("mma_tile_")?;
-        // HF32 is computed in full f32.
-        let form = form.strip_suffix("_hf32").unwrap_or(form);
+        let without_hf32 = form.strip_suffix("_hf32");
+        let (form, in_hf32) = (without_hf32.unwrap_or(form), without_hf32.is_some());
         let without_b = form.strip_suffix("_tb");
         let without_a = without_b.unwrap_or(form).strip_suffix("_ta");
         let has_bias = form.starts_with("with_");
@@ -75,6 +79,7 @@ impl Mma {
                 if element.is_float() == product.is_float() && element != Element::I1)
         };
         let declared = view(1, Space::L1)? == factors
+            && (!in_hf32 || factors == Element::F32)
             && types.len() == c + 9
             && scalars(&types[2..6])
             && scalars(&types[c + 1..])
@@ -83,6 +88,7 @@ impl Mma {
         (known && declared).then_some(Self {
             transposed,
             has_bias,
+            in_hf32,
         })
     }
 
@@ -105,6 +111,7 @@ impl Mma {
             (0..2).try_for_each(|factor| events.await_load(context, factor))?;
             return (0..2).try_for_each(|factor| events.release(context, factor));
         }
+        super::refuse_unit_flag(operands.int(c + 8))?;
 
         let operand = |factor: usize| {
             let tile = shape::whole_tile(operands.view(factor))?;
@@ -119,10 +126,23 @@ impl Mma {
         // The hardware computes every row of the accumulator, whatever `m` says.
         let whole = shape::whole_tile(operands.view(c))?;
         let n = FaultKind::limit("a product's N", operands.int(5), 1, whole.columns as i64)?;
+        // It also computes whole blocks of the right factor's columns. Those of i8 are 32 wide, so
+        // a product can end past its accumulator.
+        let unit = match factors[1].k_along_columns {
+            true => FRACTAL,
+            false => FRACTAL.max(factors[1].tile.block_columns),
+        };
         let result = Tile {
-            columns: n.next_multiple_of(FRACTAL),
+            columns: n.next_multiple_of(unit),
             ..whole
         };
+        check_tile(&result)?;
+        if self.has_bias && factors[1].breadth() > BIAS_COLUMNS {
+            return Err(FaultKind::InvalidOperands(
+                "`mma_tile` with a bias overruns the cube's bias table; make the tile at most 256 \
+                 columns wide",
+            ));
+        }
         let accumulate = operands.int(2) == 0;
         let mut bias = None;
         if self.has_bias && !accumulate {
@@ -137,6 +157,7 @@ impl Mma {
             result,
             accumulate,
             bias,
+            in_hf32: self.in_hf32,
         };
         events.pipeline(context, symbol, &product)?;
         context.charge((result.rows * result.columns * k / PRODUCTS_PER_BYTE) as u64);

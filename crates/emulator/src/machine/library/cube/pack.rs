@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::shape::{FRACTAL, Operand};
-use super::simd::{SIDE, Simd, Squares};
+use super::simd::{SIDE, Simd, Squares, Strip};
 
 /// Packs the range `ks` of a left factor as `[m / 8][k / 8][8 rows][8 k]`.
 pub(super) fn left(simd: Simd, l1: &[u8], operand: &Operand, ks: Range<usize>, packed: &mut [f32]) {
@@ -78,13 +78,10 @@ fn strip(
         address(ks.start + SIDE) - first,
         address(ks.start + 2 * SIDE) - first,
     );
-    let steps = [second, pair - second];
-    simd.widen(
-        tile.element,
-        &l1[first..],
-        steps,
-        ks.len().div_ceil(SIDE),
-        layout,
-        target,
-    );
+    let strip = Strip {
+        bytes: &l1[first..],
+        steps: [second, pair - second],
+        count: ks.len().div_ceil(SIDE),
+    };
+    simd.widen(tile.element, strip, layout, target);
 }

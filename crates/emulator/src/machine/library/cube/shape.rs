@@ -105,16 +105,12 @@ pub(super) fn whole_tile(fractal: &View) -> Result<Tile, FaultKind> {
 }
 
 /// The rows, columns and row stride of the matrix in global memory that a cube transfer moves.
-pub(super) fn matrix(view: &View, min_size: i64) -> Result<(usize, usize, i64), FaultKind> {
-    let rows = field(
-        "the number of rows in a cube transfer",
-        view.sizes()[0],
-        min_size,
-    )?;
+pub(super) fn matrix(view: &View) -> Result<(usize, usize, i64), FaultKind> {
+    let rows = field("the number of rows in a cube transfer", view.sizes()[0], 0)?;
     let columns = field(
         "the number of columns in a cube transfer",
         view.sizes()[1],
-        min_size,
+        0,
     )?;
     if columns > 1 && view.strides()[1] != 1 {
         return Err(FaultKind::InvalidOperands(

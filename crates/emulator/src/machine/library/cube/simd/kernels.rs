@@ -6,6 +6,16 @@ use crate::machine::library::on_chip::BLOCK;
 /// The side of the squares in which factors are packed.
 pub const SIDE: usize = 8;
 
+/// A line of squares in L1, each of eight fractal rows.
+#[derive(Clone, Copy)]
+pub struct Strip<'a> {
+    /// From the first square on.
+    pub bytes: &'a [u8],
+    /// The distances between the squares, in bytes, alternate between these.
+    pub steps: [usize; 2],
+    pub count: usize,
+}
+
 /// How widened squares are stored.
 #[derive(Clone, Copy)]
 pub struct Squares {
@@ -89,17 +99,15 @@ pub fn accumulate<L: Lanes, const ROWS: usize, const VECTORS: usize>(
 /// See `Simd::widen`. `read` widens the `BYTES` bytes of eight elements.
 #[inline(always)]
 pub fn widen<const BYTES: usize, Row: Copy + bytemuck::Pod>(
-    source: &[u8],
-    steps: [usize; 2],
-    count: usize,
+    strip: Strip<'_>,
     layout: Squares,
     target: &mut [f32],
     read: impl Fn([u8; BYTES]) -> Row,
     transpose: impl Fn([Row; SIDE]) -> [Row; SIDE],
 ) {
     let mut start = 0;
-    for index in 0..count {
-        let bytes = &source[start..][..(SIDE - 1) * BLOCK + BYTES];
+    for index in 0..strip.count {
+        let bytes = &strip.bytes[start..][..(SIDE - 1) * BLOCK + BYTES];
         let mut rows = [Row::zeroed(); SIDE];
         for (row, values) in rows.iter_mut().enumerate() {
             *values = read(bytes[row * BLOCK..].as_chunks().0[0]);
@@ -111,6 +119,6 @@ pub fn widen<const BYTES: usize, Row: Copy + bytemuck::Pod>(
             let values: [f32; SIDE] = bytemuck::cast(values);
             target[(index * SIDE + row) * layout.row_stride..][..SIDE].copy_from_slice(&values);
         }
-        start += steps[index % 2];
+        start += strip.steps[index % 2];
     }
 }

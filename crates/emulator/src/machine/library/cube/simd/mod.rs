@@ -7,7 +7,7 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub(super) use kernels::{SIDE, Squares};
+pub(super) use kernels::{SIDE, Squares, Strip};
 
 use crate::machine::types::Element;
 
@@ -64,22 +64,13 @@ impl Simd {
         }
     }
 
-    /// Widens `count` squares of fractal rows to f32, and stores them one below the other. The
-    /// distances in bytes between the squares alternate between the two `steps`.
-    pub fn widen(
-        self,
-        element: Element,
-        source: &[u8],
-        steps: [usize; 2],
-        count: usize,
-        layout: Squares,
-        target: &mut [f32],
-    ) {
+    /// Widens the squares of a strip to f32, and stores them one below the other.
+    pub fn widen(self, element: Element, strip: Strip<'_>, layout: Squares, target: &mut [f32]) {
         match self.0 {
-            Level::Portable => portable::widen(element, source, steps, count, layout, target),
+            Level::Portable => portable::widen(element, strip, layout, target),
             // SAFETY: both of the other levels exist only where AVX2 and F16C were detected.
             #[cfg(target_arch = "x86_64")]
-            _ => unsafe { x86::widen(element, source, steps, count, layout, target) },
+            _ => unsafe { x86::widen(element, strip, layout, target) },
         }
     }
 

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::kernels::{self, Lanes, SIDE, Squares};
+use super::kernels::{self, Lanes, SIDE, Squares, Strip};
 use crate::machine::types::Element;
 
 #[derive(Clone, Copy)]
@@ -41,19 +41,12 @@ pub fn accumulate(left: &[f32], right: &[f32], depth: usize, sums: &mut [f32]) {
     kernels::accumulate::<_, 4, 4>(Arrays, left, right, depth, sums);
 }
 
-pub fn widen(
-    element: Element,
-    source: &[u8],
-    steps: [usize; 2],
-    count: usize,
-    layout: Squares,
-    target: &mut [f32],
-) {
+pub fn widen(element: Element, strip: Strip<'_>, layout: Squares, target: &mut [f32]) {
     type Row = [f32; SIDE];
     let transpose = |rows: [Row; SIDE]| std::array::from_fn(|column| rows.map(|row| row[column]));
     if element == Element::F32 {
         let read = bytemuck::cast::<[u8; 32], Row>;
-        return kernels::widen(source, steps, count, layout, target, read, transpose);
+        return kernels::widen(strip, layout, target, read, transpose);
     }
     let read = |bytes: [u8; 16]| {
         let halves: [u16; SIDE] = bytemuck::cast(bytes);
@@ -62,7 +55,7 @@ pub fn widen(
             _ => halves.map(|bits| f32::from_bits(u32::from(bits) << 16)),
         }
     };
-    kernels::widen(source, steps, count, layout, target, read, transpose);
+    kernels::widen(strip, layout, target, read, transpose);
 }
 
 /// Has no branches, so that it vectorises.

@@ -47,21 +47,16 @@ fn every_16_bit_value_widens_and_narrows_exactly() {
             // A fractal row holds 16 values, of which a square takes 8.
             for first in [0, 8] {
                 let (mut wide, mut narrow) = (vec![0.0; all.len() / 2], vec![0; all.len() / 2]);
-                let (source, layout) = (
-                    bytemuck::cast_slice(&all[first..]),
-                    Squares {
-                        transpose,
-                        row_stride: 8,
-                    },
-                );
-                simd.widen(
-                    element,
-                    source,
-                    [256; 2],
-                    wide.len() / 64,
-                    layout,
-                    &mut wide,
-                );
+                let strip = Strip {
+                    bytes: bytemuck::cast_slice(&all[first..]),
+                    steps: [256; 2],
+                    count: wide.len() / 64,
+                };
+                let layout = Squares {
+                    transpose,
+                    row_stride: 8,
+                };
+                simd.widen(element, strip, layout, &mut wide);
                 simd.narrow(element, &wide, &mut narrow);
                 for (at, (&wide, &narrow)) in wide.iter().zip(&narrow).enumerate() {
                     let (row, column) = if transpose {

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::kernels::{self, Lanes, SIDE, Squares};
+use super::kernels::{self, Lanes, SIDE, Squares, Strip};
 use crate::machine::library::cube::shape::FRACTAL;
 use crate::machine::types::Element;
 
@@ -77,30 +77,23 @@ pub fn accumulate_avx512(left: &[f32], right: &[f32], depth: usize, sums: &mut [
 }
 
 #[target_feature(enable = "avx2,f16c")]
-pub fn widen(
-    element: Element,
-    source: &[u8],
-    steps: [usize; 2],
-    count: usize,
-    layout: Squares,
-    target: &mut [f32],
-) {
+pub fn widen(element: Element, strip: Strip<'_>, layout: Squares, target: &mut [f32]) {
     let transpose = |rows| transpose(rows);
     match element {
         Element::F16 => {
             let read = |bytes: [u8; 16]| _mm256_cvtph_ps(bytemuck::cast(bytes));
-            kernels::widen(source, steps, count, layout, target, read, transpose);
+            kernels::widen(strip, layout, target, read, transpose);
         }
         Element::Bf16 => {
             let read = |bytes: [u8; 16]| {
                 let wide = _mm256_cvtepu16_epi32(bytemuck::cast(bytes));
                 _mm256_castsi256_ps(_mm256_slli_epi32::<16>(wide))
             };
-            kernels::widen(source, steps, count, layout, target, read, transpose);
+            kernels::widen(strip, layout, target, read, transpose);
         }
         _ => {
             let read = bytemuck::cast::<[u8; 32], __m256>;
-            kernels::widen(source, steps, count, layout, target, read, transpose);
+            kernels::widen(strip, layout, target, read, transpose);
         }
     }
 }
