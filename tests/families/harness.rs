@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ascend_aot::{Arg, Bundle, DType, Device, Element, Kernel, Stream, Tensor};
+use ascend_aot::{Arg, Bundle, DType, Device, Element, Kernel, Result, Stream, Tensor};
 use half::{bf16, f16};
 
 /// Elements in a slot of the output, as in `kernels/slots.py`.
@@ -73,23 +73,9 @@ impl<'a> Case<'a> {
         for (slot, values) in expected.chunks_mut(SLOT).zip(slots) {
             slot[..values.len()].copy_from_slice(values);
         }
-        let stream = Device::options()
-            .check(true)
-            .open()
-            .unwrap()
-            .stream()
-            .unwrap();
-        let variants: Vec<_> = BUNDLE
-            .kernels()
-            .filter(|kernel| kernel.function() == self.function)
-            .collect();
-        assert!(
-            !variants.is_empty(),
-            "the bundle has no kernel {}",
-            self.function
-        );
-        for kernel in variants {
-            let output = self.launch(&stream, &kernel, expected.len());
+        let stream = checked_stream();
+        for kernel in self.variants() {
+            let output = self.launch(&stream, &kernel, expected.len()).unwrap();
             for (position, (found, &wanted)) in output.into_iter().zip(&expected).enumerate() {
                 assert!(
                     (found - wanted).abs() <= self.tolerance * wanted.abs(),
@@ -101,7 +87,33 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn launch(&self, stream: &Stream, kernel: &Kernel, output_len: usize) -> Vec<f64> {
+    /// Checks that each variant fails, with an error that holds all of `phrases`.
+    #[cfg(feature = "emulator")]
+    pub fn fails_with(&self, phrases: &[&str]) {
+        for kernel in self.variants() {
+            let outcome = self.launch(&checked_stream(), &kernel, 2 * SLOT);
+            let message = outcome.expect_err("the launch succeeded").to_string();
+            for phrase in phrases {
+                assert!(
+                    message.contains(phrase),
+                    "{kernel}: no {phrase} in: {message}"
+                );
+            }
+        }
+    }
+
+    fn variants(&self) -> Vec<Kernel> {
+        let is_wanted = |kernel: &Kernel| kernel.function() == self.function;
+        let variants: Vec<_> = BUNDLE.kernels().filter(is_wanted).collect();
+        assert!(
+            !variants.is_empty(),
+            "the bundle has no kernel {}",
+            self.function
+        );
+        variants
+    }
+
+    fn launch(&self, stream: &Stream, kernel: &Kernel, output_len: usize) -> Result<Vec<f64>> {
         let initial = vec![INITIAL; output_len];
         let values = self.inputs.iter().copied().chain([&initial[..]]);
         let mut tensors: Vec<_> = (kernel.parameters().iter().zip(values))
@@ -109,9 +121,15 @@ impl<'a> Case<'a> {
             .collect();
         let args: Vec<_> = tensors.iter_mut().map(|tensor| tensor.arg()).collect();
         // SAFETY: each test gives inputs of the sizes that its kernel reads, and all its slots.
-        unsafe { kernel.launch(stream, self.programs, &args) }.unwrap();
-        tensors[self.inputs.len()].download(stream)
+        unsafe { kernel.launch(stream, self.programs, &args) }?;
+        stream.synchronize()?;
+        Ok(tensors[self.inputs.len()].download(stream))
     }
+}
+
+fn checked_stream() -> Stream {
+    let device = Device::options().check(true).open().unwrap();
+    device.stream().unwrap()
 }
 
 /// A tensor of whichever type a variant takes.

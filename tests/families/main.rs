@@ -8,6 +8,9 @@ mod element_wise;
 mod global_memory;
 mod harness;
 mod movement;
+mod odd_shapes;
 #[cfg(feature = "emulator")]
 mod reach;
 mod reductions;
+#[cfg(feature = "emulator")]
+mod traps;

@@ -56,6 +56,12 @@ pub enum FaultKind {
     /// Operands that a library call is not defined for.
     #[error("invalid operands: {0}")]
     InvalidOperands(&'static str),
+    /// Operands that a library call accepts, and then skips or gets wrong.
+    #[error("a card would get `{symbol}` wrong: {reason}")]
+    Mishandled {
+        symbol: Box<str>,
+        reason: &'static str,
+    },
     #[error("integer division by zero")]
     DivisionByZero,
     #[error("device assertion failed: {0}")]

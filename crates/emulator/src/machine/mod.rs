@@ -14,6 +14,7 @@ mod view;
 
 pub use execute::{DEFAULT_STEP_BUDGET, Launch};
 pub use fault::{Awaited, Fault, FaultKind, OutOfBounds};
+pub(crate) use library::set_bits;
 pub use library::{FAMILIES, family};
 pub use memory::{DEVICE_ADDRESSES_START, Memory, MemoryError, POISON};
 pub use observer::{

@@ -4,6 +4,8 @@
 //! program order, after their bounds were checked and before they take effect. The cores of a
 //! mixed block take turns, and a wait always comes after the sets that satisfy it.
 
+use std::ops::Range;
+
 use super::types::{Core, Element, Flag, Pipe};
 use super::view::{Tile, View};
 
@@ -135,6 +137,8 @@ pub struct VectorOperation<'a> {
     pub flow: Flow,
     /// The call's views, in order. Some can be empty.
     pub views: &'a [(Role, View)],
+    /// Runs of bits of UB, outside its results, that it overwrites with values that mean nothing.
+    pub overrun: &'a [Range<usize>],
     /// The largest taint of its scalar operands.
     pub taint: Taint,
     /// The contents of UB before the call.

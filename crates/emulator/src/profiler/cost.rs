@@ -181,6 +181,7 @@ mod tests {
             work,
             flow,
             views: &views,
+            overrun: &[],
             taint: CLEAN,
             ub: &[],
         };

@@ -219,7 +219,9 @@ impl DataCheck {
                 let place = names.place(parameter, address);
                 format!("its likely source is {place}, which nothing wrote, loaded at {line}")
             }
-            None => format!("its likely source is the scratch space of a call at {line}"),
+            None => format!(
+                "its likely source is what a call at {line} left in its scratch space or beside its result"
+            ),
         }
     }
 }

@@ -5,14 +5,19 @@ use super::shadow::Shadow;
 use super::source;
 use crate::machine::{CLEAN, Element, Flow, Role, Taint, VectorOperation, View};
 
-/// Updates UB's shadow for a call. Its scratch space becomes undefined, from `scratch_source`.
-pub fn follow(ub: &mut Shadow, call: &VectorOperation<'_>, scratch_source: Taint) {
+/// Updates UB's shadow for a call. Its scratch space and its overrun become undefined, from
+/// `leftovers`.
+pub fn follow(ub: &mut Shadow, call: &VectorOperation<'_>, leftovers: Taint) {
     let with = |wanted| {
         call.views
             .iter()
             .filter(move |(role, _)| *role == wanted)
             .map(|(_, view)| view)
     };
+    // A call that picks from nothing does not write even its count.
+    if call.flow == Flow::Whole && with(Role::Read).all(View::is_empty) {
+        return;
+    }
     let mut sources = with(Role::Read).filter_map(|view| ub.source_in(view));
     let source = match call.flow {
         // In a masked store, the last operand holds what the target had.
@@ -27,7 +32,10 @@ pub fn follow(ub: &mut Shadow, call: &VectorOperation<'_>, scratch_source: Taint
             .collect();
         (source, inputs)
     });
-    with(Role::Scratch).for_each(|view| ub.set_all(view, Some(scratch_source)));
+    with(Role::Scratch).for_each(|view| ub.set_all(view, Some(leftovers)));
+    for bits in call.overrun {
+        ub.spoil(bits, leftovers);
+    }
     for view in with(Role::Written).filter(|view| !view.is_empty()) {
         match &undefined {
             Some((source, inputs)) => {
@@ -147,4 +155,52 @@ fn every(layout: &View, first: usize, step: usize) -> View {
         );
     }
     layout.shifted(first as i64).with_axes(&axes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::{Pipe, Space, Work};
+
+    const LEFTOVERS: Taint = 7;
+
+    fn call<'a>(flow: Flow, views: &'a [(Role, View)]) -> VectorOperation<'a> {
+        VectorOperation {
+            symbol: "",
+            pipe: Pipe::V,
+            work: Work::Shuffle,
+            flow,
+            views,
+            overrun: &[],
+            taint: CLEAN,
+            ub: &[],
+        }
+    }
+
+    fn bits(len: i64) -> View {
+        View::new(Space::Ub, Element::I1, 0).with_axes(&[(len, 1)])
+    }
+
+    #[test]
+    fn an_overrun_is_undefined_to_the_bit() {
+        let mut ub = Shadow::new(64);
+        ub.set_all(&bits(32), None);
+        let (views, overrun) = ([(Role::Written, bits(3))], [3..5, 7..18]);
+        let call = VectorOperation {
+            overrun: &overrun,
+            ..call(Flow::Aligned, &views)
+        };
+        follow(&mut ub, &call, LEFTOVERS);
+        let expected = (0..32).map(|bit| u8::from(matches!(bit, 3..5 | 7..18)));
+        assert_eq!(ub.lanes(&bits(32)).marks, expected.collect::<Vec<_>>());
+        assert_eq!(ub.source_in(&bits(32)), Some(LEFTOVERS));
+    }
+
+    #[test]
+    fn picking_from_nothing_defines_nothing() {
+        let mut ub = Shadow::new(64);
+        let views = [(Role::Read, bits(0)), (Role::Written, bits(64))];
+        follow(&mut ub, &call(Flow::Whole, &views), LEFTOVERS);
+        assert_eq!(ub.lanes(&bits(64)).marks, [1; 64]);
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lanes::Lanes;
 use super::source::UNWRITTEN;
 use crate::checker::region::Region;
-use crate::machine::{Element, Taint, View};
+use crate::machine::{Element, Taint, View, set_bits};
 
 /// Sources are kept for blocks of this many bytes, the unit in which buffers are placed.
 const BLOCK: usize = 32;
@@ -70,6 +70,13 @@ impl Shadow {
     pub fn set_lanes(&mut self, view: &View, lanes: &Lanes, source: Taint) {
         lanes.scatter(&mut self.bits, view);
         self.touch(view, Some(source));
+    }
+
+    /// Makes a non-empty run of bits undefined, from this source.
+    pub fn spoil(&mut self, bits: &Range<usize>, source: Taint) {
+        set_bits(&mut self.bits, bits);
+        self.sources[bits.start / (8 * BLOCK)..bits.end.div_ceil(8 * BLOCK)].fill(source);
+        self.touched = self.touched.max(bits.end.div_ceil(8));
     }
 
     fn source_in_run(&self, run: Range<u64>) -> Option<Taint> {

@@ -8,7 +8,7 @@ pub const UNWRITTEN: Taint = 1;
 /// Set once the data has been through anything but loads and selects.
 const COMPUTED: Taint = 1 << 31;
 
-/// Data that this instruction loaded, or left in its scratch space.
+/// Data that this instruction loaded, or left in its scratch space or beside its results.
 pub fn at(instruction: u32) -> Taint {
     UNWRITTEN + 1 + instruction
 }

@@ -12,7 +12,6 @@ mod on_chip;
 mod operands;
 mod routine;
 mod vector;
-mod vector_call;
 
 pub use atomic::AtomicKind;
 pub use context::{Context, CoreState};
@@ -21,3 +20,4 @@ pub use global::Global;
 pub use on_chip::OnChip;
 pub use operands::Operands;
 pub use routine::Routine;
+pub use vector::set_bits;

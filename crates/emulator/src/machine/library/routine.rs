@@ -6,11 +6,11 @@ use super::families::family;
 use super::lock::LockCall;
 use super::on_chip::check_view;
 use super::operands::Operands;
-use super::vector_call::{VectorCall, VectorMemory};
-use super::{copy, debug, vector};
+use super::vector::{Overrun, VectorCall, VectorMemory};
+use super::{copy, debug};
 use crate::machine::fault::{Awaited, FaultKind};
 use crate::machine::observer::{Event, Role, VectorOperation};
-use crate::machine::types::{Element, Space, Type};
+use crate::machine::types::{Element, Pipe, Space, Type};
 use crate::machine::view::{MAX_RANK, View};
 
 /// The most views that a vector call has.
@@ -86,16 +86,18 @@ impl Routine {
             largest = largest.max(check_view(operands.view(position))?);
         }
         context.charge(largest * size_of::<f32>() as u64);
+        let overrun = call.check(operands)?;
         if context.is_observed() {
-            self.announce_vector(call, views, context, operands);
+            self.announce_vector(call, views, &overrun, context, operands);
         }
         let chip = &mut *context.chip;
-        (call.run)(
+        call.run(
             &mut VectorMemory {
                 ub: chip.ub.bytes(),
                 scratch: &mut chip.scratch,
             },
             operands,
+            &overrun,
         )
     }
 
@@ -104,6 +106,7 @@ impl Routine {
         &self,
         call: &VectorCall,
         positions: &[usize],
+        overrun: &Overrun,
         context: &mut Context<'_, '_>,
         operands: &Operands<'_>,
     ) {
@@ -116,10 +119,11 @@ impl Routine {
         }
         let operation = VectorOperation {
             symbol: &self.symbol,
-            pipe: call.pipe,
+            pipe: Pipe::V,
             work: call.work,
             flow: call.flow,
             views: &views[..positions.len()],
+            overrun: overrun.bits(),
             taint: context.state.taint,
             ub: context.chip.ub.bytes(),
         };
@@ -138,7 +142,7 @@ fn vector(symbol: &str, types: &[Type]) -> Option<Kind> {
             Type::Scalar(_) => {}
         }
     }
-    let call = vector::resolve(symbol, types)?;
+    let call = VectorCall::resolve(symbol, types)?;
     (views.len() <= MAX_VIEWS).then(|| Kind::Vector(call, views.into()))
 }
 

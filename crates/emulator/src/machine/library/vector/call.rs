@@ -3,9 +3,20 @@
 use super::convert::Rounding;
 use super::grid::{Grid, Shape};
 use super::operation::Operation;
+use crate::machine::buffer::Buffer;
 use crate::machine::fault::FaultKind;
 use crate::machine::library::operands::Operands;
+use crate::machine::observer::Role;
 use crate::machine::types::{Element, Type};
+use crate::machine::view::View;
+
+/// The memory that a call works on.
+pub struct VectorMemory<'a> {
+    /// The whole unified buffer, aligned to 64 bytes.
+    pub ub: &'a mut [u8],
+    /// Host memory for the call's own use, kept between calls.
+    pub scratch: &'a mut Buffer,
+}
 
 /// `types` have passed the operation's [`Signature`](super::operation::Signature).
 pub struct Call<'a> {
@@ -13,6 +24,8 @@ pub struct Call<'a> {
     /// The type of the values that the call reads.
     pub element: Element,
     pub types: &'a [Type],
+    /// How many operands come before the first result.
+    pub inputs: usize,
     pub operands: &'a Operands<'a>,
 }
 
@@ -25,8 +38,45 @@ pub enum Input {
 
 impl Call<'_> {
     #[inline(always)]
+    pub fn view(&self, position: usize) -> &View {
+        self.operands.view(position)
+    }
+
+    /// The inputs that are views.
+    #[inline(always)]
+    pub fn sources(&self) -> impl Iterator<Item = &View> {
+        self.views(self.inputs)
+    }
+
+    /// The first result.
+    #[inline(always)]
+    pub fn target(&self) -> &View {
+        self.view(self.inputs)
+    }
+
+    /// Every result, given the role of each view.
+    #[inline(always)]
+    pub fn results(&self, roles: &[Role]) -> impl Iterator<Item = &View> {
+        let views = self.views(self.types.len()).zip(roles);
+        views.filter_map(|(view, &role)| (role == Role::Written).then_some(view))
+    }
+
+    /// The views among the first `count` operands.
+    #[inline(always)]
+    fn views(&self, count: usize) -> impl Iterator<Item = &View> {
+        (0..count)
+            .filter(|&position| matches!(self.types[position], Type::View { .. }))
+            .map(|position| self.view(position))
+    }
+
+    #[inline]
+    pub fn has_packed_mask(&self) -> bool {
+        self.operation.has_packed_mask(self.element)
+    }
+
+    #[inline(always)]
     pub fn grid(&self, position: usize) -> Grid {
-        Grid::new(self.operands.view(position))
+        Grid::new(self.view(position))
     }
 
     /// The view or scalar at `position`, broadcast to `shape`.

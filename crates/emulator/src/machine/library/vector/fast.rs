@@ -9,14 +9,14 @@ use std::cell::Cell;
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 use half::bf16;
 
+use super::alignment::scalar_columns;
 use super::arithmetic::{Binary, Comparison, Unary, exp, maximum, minimum};
-use super::call::{Call, Input};
+use super::call::{Call, Input, VectorMemory};
 use super::convert::Rounding;
 use super::grid::{Grid, LAST, RANK};
 use super::half_rows;
 use super::operation::Operation;
 use super::simd::{self, Row, elements, widest};
-use crate::machine::library::vector_call::VectorMemory;
 use crate::machine::types::Element::{self, Bf16, F16, F32, I1, I32};
 
 /// Evaluates an expression with the host's widest SIMD instructions.
@@ -57,7 +57,9 @@ pub fn run(call: &Call<'_>, memory: &mut VectorMemory<'_>) -> Option<()> {
     match (call.operation, call.element) {
         (Operation::Binary(op), F32) => element_wise(call, ub, float_binary(op)?),
         (Operation::Binary(op), I32) => element_wise(call, ub, integer_binary(op)?),
-        (Operation::Unary(op), F32) => element_wise(call, ub, float_unary(op)?),
+        (Operation::Unary(op), F32) if scalar_columns(call) == 0 => {
+            element_wise(call, ub, float_unary(op)?)
+        }
         (Operation::Cast { to }, from) => cast(call, ub, from, to),
         (Operation::Compare(op), F32) => compare::<f32>(call, ub, op),
         (Operation::Compare(op), I32) => compare::<i32>(call, ub, op),
@@ -69,11 +71,13 @@ pub fn run(call: &Call<'_>, memory: &mut VectorMemory<'_>) -> Option<()> {
         }),
         (Operation::Select { mask: I1 }, F32 | I32) => select(call, ub),
         (Operation::Arange { rank: 1 }, I32) => arange(call, ub),
-        (Operation::Copy, element) => match element.bits() {
-            16 => element_wise::<u16, u16, 1>(call, ub, vectorised!(|a| a)),
-            32 => element_wise::<u32, u32, 1>(call, ub, vectorised!(|a| a)),
-            _ => None,
-        },
+        (Operation::Copy | Operation::Fill | Operation::Broadcast(_), element) => {
+            match element.bits() {
+                16 => element_wise::<u16, u16, 1>(call, ub, vectorised!(|a| a)),
+                32 => element_wise::<u32, u32, 1>(call, ub, vectorised!(|a| a)),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }

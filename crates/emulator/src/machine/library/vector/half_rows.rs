@@ -5,7 +5,7 @@ use std::cell::Cell;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::simd::{BLOCK, Row, map_blocks};
+use super::simd::{LANES, Row, map_blocks};
 
 pub fn widen(source: Row<'_, f16>, target: &[Cell<f32>]) {
     #[cfg(target_arch = "x86_64")]
@@ -13,8 +13,8 @@ pub fn widen(source: Row<'_, f16>, target: &[Cell<f32>]) {
         // SAFETY: the host has the feature that the function needs.
         return unsafe { x86::widen(source, target) };
     }
-    let whole = |halves: [f16; BLOCK]| {
-        let mut floats = [0.0; BLOCK];
+    let whole = |halves: [f16; LANES]| {
+        let mut floats = [0.0; LANES];
         halves.convert_to_f32_slice(&mut floats);
         floats
     };
@@ -28,8 +28,8 @@ pub fn narrow(source: Row<'_, f32>, target: &[Cell<f16>]) {
         // SAFETY: the host has the feature that the function needs.
         return unsafe { x86::narrow(source, target) };
     }
-    let whole = |floats: [f32; BLOCK]| {
-        let mut halves = [f16::ZERO; BLOCK];
+    let whole = |floats: [f32; LANES]| {
+        let mut halves = [f16::ZERO; LANES];
         halves.convert_from_f32_slice(&floats);
         halves
     };

@@ -29,8 +29,10 @@ pub enum Operation {
     ExpandMask {
         to: Element,
     },
-    /// Also broadcasts a scalar, or axes of size 1.
     Copy,
+    /// Writes a scalar to every element.
+    Fill,
+    Broadcast(Broadcast),
     /// A first value, plus a step for each axis.
     Arange {
         rank: usize,
@@ -59,6 +61,27 @@ pub enum Operation {
     },
 }
 
+/// Which axis of size 1 a call repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Broadcast {
+    /// The only one.
+    Element,
+    First(Rows),
+    Middle,
+    Last(Rows),
+}
+
+/// What the name of a broadcast says about the rows of its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// Each starts a block.
+    Aligned,
+    /// Each follows the one before.
+    Packed,
+    /// Their stride tells which.
+    Either,
+}
+
 /// A search along an axis for the extreme value and its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Search {
@@ -75,6 +98,7 @@ pub struct Search {
 #[derive(Clone, Copy)]
 enum Slot {
     Read(Element),
+    Scalar(Element),
     ViewOrScalar(Element),
     Written(Element),
 }
@@ -86,19 +110,32 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// How many operands come before the first result.
+    pub fn inputs(&self) -> usize {
+        let is_input = |slot: &&Slot| !matches!(slot, Slot::Written(_));
+        self.slots.iter().take_while(is_input).count()
+    }
+
     /// The role of each view of a call of `rank`, if `types` fit.
     pub fn check(&self, types: &[Type], rank: usize) -> Option<Vec<Role>> {
         let (leading, rest) = types.split_at_checked(self.slots.len())?;
         let mut roles = Vec::new();
         for (&slot, &declared) in self.slots.iter().zip(leading) {
-            let (Slot::Read(wanted) | Slot::ViewOrScalar(wanted) | Slot::Written(wanted)) = slot;
+            let (Slot::Read(wanted)
+            | Slot::Scalar(wanted)
+            | Slot::ViewOrScalar(wanted)
+            | Slot::Written(wanted)) = slot;
             let element = match declared {
-                Type::Scalar(element) if matches!(slot, Slot::ViewOrScalar(_)) => element,
+                Type::Scalar(element)
+                    if matches!(slot, Slot::Scalar(_) | Slot::ViewOrScalar(_)) =>
+                {
+                    element
+                }
                 Type::View {
                     element,
                     space: Space::Ub,
                     rank: axes,
-                } if axes == rank => {
+                } if axes == rank && !matches!(slot, Slot::Scalar(_)) => {
                     let written = matches!(slot, Slot::Written(_));
                     roles.push(if written { Role::Written } else { Role::Read });
                     element
@@ -133,7 +170,7 @@ fn is_view(declared: &Type) -> bool {
 impl Operation {
     pub fn signature(self, element: Element) -> Signature {
         use Element::{I1, I32, I64};
-        use Slot::{Read, ViewOrScalar, Written};
+        use Slot::{Read, Scalar, ViewOrScalar, Written};
         let (read, either, written) = (Read(element), ViewOrScalar(element), Written(element));
         let (slots, settings) = match self {
             Self::Binary(_) => (vec![either, either, written], 0),
@@ -143,7 +180,7 @@ impl Operation {
             Self::Cast { to } | Self::Wrap { to } | Self::ExpandMask { to } => {
                 (vec![read, Written(to)], 1)
             }
-            Self::Copy => (vec![either, written], 0),
+            Self::Fill => (vec![Scalar(element), written], 0),
             Self::Arange { rank } => (vec![written], 1 + rank),
             Self::Interleave => (vec![read, read, written], 0),
             Self::Gather => (vec![read, Read(I32), written], 0),
@@ -155,12 +192,34 @@ impl Operation {
             Self::Sort { with_index: true } => (vec![read, written, Written(I32)], 1),
             Self::Sort { .. } | Self::Reduce { .. } => (vec![read, written], 1),
             Self::Unary(_)
+            | Self::Copy
+            | Self::Broadcast(_)
             | Self::Transpose(..)
             | Self::Flip
             | Self::Deinterleave(_)
             | Self::Scan { .. } => (vec![read, written], 0),
         };
         Signature { slots, settings }
+    }
+
+    /// Whether the first operand is a mask that is declared as bytes, of eight conditions each.
+    #[inline]
+    pub fn has_packed_mask(self, element: Element) -> bool {
+        match self {
+            Self::Select { mask } => mask.bits() == 8 && element.bits() != 64,
+            Self::ExpandMask { .. } => element.bits() == 8,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn is_bitwise(self) -> bool {
+        match self {
+            Self::Binary(op) | Self::Reduce { op, .. } => {
+                matches!(op, Binary::And | Binary::Or | Binary::Xor)
+            }
+            _ => self == Self::Unary(Unary::Not),
+        }
     }
 
     /// The kind of work that a call with these checked operand types is.
@@ -174,9 +233,9 @@ impl Operation {
             Self::Compare(_) => Work::Compare,
             Self::Select { .. } | Self::ExpandMask { .. } => Work::Select,
             Self::Cast { .. } => Work::Cast,
-            Self::Copy if is_view(&types[0]) => Work::Copy,
+            Self::Copy | Self::Broadcast(_) => Work::Copy,
             Self::Arange { .. } if rank > 1 => Work::ScalarLoop,
-            Self::Copy | Self::Arange { .. } => Work::Fill,
+            Self::Fill | Self::Arange { .. } => Work::Fill,
             Self::Flip => Work::ScalarLoop,
             Self::Wrap { .. }
             | Self::Transpose(..)
@@ -197,17 +256,10 @@ impl Operation {
     }
 
     /// Which inputs each result of a call with these checked operand types depends on.
-    pub fn flow(self, types: &[Type], rank: usize) -> Flow {
+    pub fn flow(self, element: Element, types: &[Type], rank: usize) -> Flow {
         let declared_axis = |axis: usize| axis + rank - RANK;
-        let reads_bits = matches!(
-            types[0],
-            Type::View {
-                element: Element::I1,
-                ..
-            }
-        );
         match self {
-            Self::Select { .. } | Self::ExpandMask { .. } if !reads_bits => Flow::Whole,
+            _ if self.has_packed_mask(element) => Flow::Whole,
             Self::Select { .. } => Flow::Select {
                 set_is_view: is_view(&types[1]),
                 clear_is_view: is_view(&types[2]),

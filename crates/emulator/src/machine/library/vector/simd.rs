@@ -9,7 +9,7 @@ use std::hint::black_box;
 use bytemuck::Pod;
 
 /// The elements in a block: one 512-bit register of `f32`.
-pub const BLOCK: usize = 16;
+pub const LANES: usize = 16;
 
 /// Runs `work`, compiled for the widest vector instructions that the host has. It and all that it
 /// calls must be `#[inline(always)]`. On aarch64 that is NEON, which every build may use.
@@ -73,10 +73,10 @@ impl<T: Copy> Row<'_, T> {
     }
 
     #[inline(always)]
-    fn block(self, index: usize) -> [T; BLOCK] {
+    fn block(self, index: usize) -> [T; LANES] {
         match self {
             Self::Elements(cells) => load(&cells.as_chunks().0[index]),
-            Self::Repeated(value) => [value; BLOCK],
+            Self::Repeated(value) => [value; LANES],
         }
     }
 }
@@ -124,7 +124,7 @@ fn zip_loop<T: Copy, U: Pod>(
     op: impl Fn(T, T) -> U,
 ) {
     let (a, b) = (a.first(target.len()), b.first(target.len()));
-    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    let (blocks, tail) = target.as_chunks::<LANES>();
     for (index, block) in blocks.iter().enumerate() {
         let (a, b) = (a.block(index), b.block(index));
         store(
@@ -135,7 +135,7 @@ fn zip_loop<T: Copy, U: Pod>(
             ),
         );
     }
-    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+    for (index, cell) in (blocks.len() * LANES..).zip(tail) {
         cell.set(op(a.get(index), b.get(index)));
     }
 }
@@ -156,22 +156,22 @@ pub fn map<T: Copy, U: Pod>(source: Row<'_, T>, target: &[Cell<U>], op: impl Fn(
 pub fn map_blocks<T: Copy, U: Copy>(
     source: Row<'_, T>,
     target: &[Cell<U>],
-    whole: impl Fn([T; BLOCK]) -> [U; BLOCK],
+    whole: impl Fn([T; LANES]) -> [U; LANES],
     single: fn(T) -> U,
 ) {
     let source = source.first(target.len());
-    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    let (blocks, tail) = target.as_chunks::<LANES>();
     for (index, block) in blocks.iter().enumerate() {
         store(block, whole(source.block(index)));
     }
-    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+    for (index, cell) in (blocks.len() * LANES..).zip(tail) {
         cell.set(single(source.get(index)));
     }
 }
 
 /// Each lane's bit of a mask. A compiler that sees the values handles the lanes one by one.
 #[inline(always)]
-fn lane_bits() -> [u32; BLOCK] {
+fn lane_bits() -> [u32; LANES] {
     black_box(from_fn(|lane| 1 << lane))
 }
 
@@ -189,15 +189,15 @@ pub fn compare<T: Copy>(
     holds: impl Fn(T, T) -> bool,
 ) {
     let (a, b, lane_bits) = (a.first(len), b.first(len), lane_bits());
-    for (index, bytes) in mask.as_chunks().0[..len / BLOCK].iter().enumerate() {
+    for (index, bytes) in mask.as_chunks().0[..len / LANES].iter().enumerate() {
         let (a, b) = (a.block(index), b.block(index));
-        let bits: [u32; BLOCK] = from_fn(|lane| ones(holds(a[lane], b[lane])) & lane_bits[lane]);
+        let bits: [u32; LANES] = from_fn(|lane| ones(holds(a[lane], b[lane])) & lane_bits[lane]);
         store(
             bytes,
             (bits.iter().fold(0, |all, bit| all | bit) as u16).to_le_bytes(),
         );
     }
-    for index in len - len % BLOCK..len {
+    for index in len - len % LANES..len {
         let (byte, bit) = (&mask[index / 8], index % 8);
         byte.set(byte.get() & !(1 << bit) | u8::from(holds(a.get(index), b.get(index))) << bit);
     }
@@ -207,7 +207,7 @@ pub fn compare<T: Copy>(
 #[inline(always)]
 pub fn select(mask: &[Cell<u8>], [set, clear]: [Row<'_, u32>; 2], target: &[Cell<u32>]) {
     let (set, clear) = (set.first(target.len()), clear.first(target.len()));
-    let (blocks, tail) = target.as_chunks::<BLOCK>();
+    let (blocks, tail) = target.as_chunks::<LANES>();
     let lane_bits = lane_bits();
     for (index, (block, bytes)) in blocks.iter().zip(mask.as_chunks().0).enumerate() {
         let bits = u32::from(u16::from_le_bytes(load(bytes)));
@@ -218,7 +218,7 @@ pub fn select(mask: &[Cell<u8>], [set, clear]: [Row<'_, u32>; 2], target: &[Cell
             from_fn(|lane| set[lane] & picked(lane) | clear[lane] & !picked(lane)),
         );
     }
-    for (index, cell) in (blocks.len() * BLOCK..).zip(tail) {
+    for (index, cell) in (blocks.len() * LANES..).zip(tail) {
         let chosen = if mask[index / 8].get() >> (index % 8) & 1 != 0 {
             set
         } else {
@@ -231,11 +231,11 @@ pub fn select(mask: &[Cell<u8>], [set, clear]: [Row<'_, u32>; 2], target: &[Cell
 /// Combines `values` by `op`, in an order that is the same on every host.
 #[inline(always)]
 pub fn fold(values: &[f32], identity: f32, op: impl Fn(f32, f32) -> f32) -> f32 {
-    let combine = |a: [f32; BLOCK], b: [f32; BLOCK]| from_fn(|lane| op(a[lane], b[lane]));
-    let (blocks, tail) = values.as_chunks::<BLOCK>();
+    let combine = |a: [f32; LANES], b: [f32; LANES]| from_fn(|lane| op(a[lane], b[lane]));
+    let (blocks, tail) = values.as_chunks::<LANES>();
     let (groups, odd_blocks) = blocks.as_chunks::<4>();
     // Four chains hide the latency of `op`.
-    let [mut a, mut b, mut c, mut d] = [[identity; BLOCK]; 4];
+    let [mut a, mut b, mut c, mut d] = [[identity; LANES]; 4];
     for group in groups {
         (a, b) = (combine(a, group[0]), combine(b, group[1]));
         (c, d) = (combine(c, group[2]), combine(d, group[3]));

@@ -5,7 +5,7 @@
 
 use super::arithmetic::{Binary, Comparison, Unary};
 use super::grid::{LAST, RANK};
-use super::operation::{Operation, Search};
+use super::operation::{Broadcast, Operation, Rows, Search};
 use crate::machine::types::Element;
 
 /// What a name says about its call.
@@ -108,21 +108,9 @@ fn element_wise(words: &[&str], element: Element) -> Option<Operation> {
 
 fn movement(words: &[&str], rank: usize) -> Option<Operation> {
     Some(match (words, rank) {
-        (["copy", "ubuf", "to", "ubuf"] | ["broadcast"] | ["broadcast", "scalar", "to"], _) => {
-            Operation::Copy
-        }
-        (
-            [
-                "broadcast",
-                "first" | "middle" | "last",
-                "axis",
-                layout @ ..,
-            ],
-            _,
-        ) => match layout {
-            ["align" | "unalign"] | ["unknown", "align"] => Operation::Copy,
-            _ => return None,
-        },
+        (["copy", "ubuf", "to", "ubuf"], _) => Operation::Copy,
+        (["broadcast", "scalar", "to"], _) => Operation::Fill,
+        (["broadcast", form @ ..], _) => Operation::Broadcast(broadcast(form, rank)?),
         (["arange"], _) => Operation::Arange { rank },
         (["transpose", "with", "last", "axis"], 2..) => Operation::Transpose(RANK - rank, LAST),
         (["transpose", "without", "last", "axis"], 3) => Operation::Transpose(0, 1),
@@ -152,10 +140,27 @@ fn movement(words: &[&str], rank: usize) -> Option<Operation> {
     })
 }
 
+fn broadcast(form: &[&str], rank: usize) -> Option<Broadcast> {
+    let rows = |words: &[&str]| match words {
+        ["align"] => Some(Rows::Aligned),
+        ["unalign"] => Some(Rows::Packed),
+        ["unknown", "align"] => Some(Rows::Either),
+        _ => None,
+    };
+    match (form, rank) {
+        ([], 1) => Some(Broadcast::Element),
+        (["first", "axis", layout @ ..], 2..) => rows(layout).map(Broadcast::First),
+        (["middle", "axis", "align"], 3) => Some(Broadcast::Middle),
+        (["last", "axis", layout @ ..], 2) => rows(layout).map(Broadcast::Last),
+        _ => None,
+    }
+}
+
 /// Reductions and scans, whose names spell out their axes.
 fn along_axis(words: &[&str], axis: usize) -> Option<Operation> {
-    // The prefixes only choose among the hardware's instructions.
-    let (["enablevc" | "enablevcg", words @ ..] | words) = words;
+    // This prefix only chooses among the hardware's instructions. With `enablevcg` the library gets
+    // long rows wrong, so that one is unknown here.
+    let (["enablevc", words @ ..] | words) = words;
     Some(match words {
         ["reduce", op, _] => Operation::Reduce {
             op: reduction(op)?,

@@ -3,9 +3,8 @@
 use proptest::prelude::{Rng, RngExt};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::super::call::Call;
 use super::super::{fast, general, symbol};
-use super::{Bench, Operand, UB_BYTES, declared};
+use super::{Bench, Operand, UB_BYTES, resolve};
 use crate::machine::types::Element::{self, *};
 use crate::machine::types::Space;
 use crate::machine::view::View;
@@ -45,7 +44,11 @@ const FAST: &[Form] = &[
     ("vsel_vv_Nd_bool_float", &[I1, F32, F32, F32], 0),
     ("arange_Nd_int32_t", &[I32], 4),
     ("copy_ubuf_to_ubuf_Nd_half", &[F16; 2], 0),
-    ("broadcast_Nd_float", &[F32; 2], 0),
+    ("broadcast_1d_float", &[F32; 2], 0),
+    ("broadcast_first_axis_align_3d_float", &[F32; 2], 0),
+    ("broadcast_first_axis_unknown_align_3d_half", &[F16; 2], 0),
+    ("broadcast_middle_axis_align_3d_half", &[F16; 2], 0),
+    ("broadcast_last_axis_unalign_2d_float", &[F32; 2], 0),
     ("enablevc_reduce_max_ar_float", &[F32; 2], 1),
 ];
 
@@ -57,6 +60,13 @@ const OTHERS: &[Form] = &[
     ("vsel_vv_Nd_int8_t_half", &[I8, F16, F16, F16], 0),
     ("vcast_uint8_t_to_half_Nd_with_temp", &[U8, F16], 1),
     ("vcast_float_to_int64_t_Nd_with_mode", &[F32, I64], 1),
+    ("vcast_int32_t_to_int8_t_Nd_with_overflow", &[I32, I8], 1),
+    ("copy_ubuf_to_ubuf_Nd_bool", &[I1; 2], 0),
+    ("broadcast_1d_int8_t", &[I8; 2], 0),
+    ("broadcast_last_axis_align_2d_bool", &[I1; 2], 0),
+    ("transpose_3d_with_last_axis_float", &[F32; 2], 0),
+    ("reduce_xori_aar_int8_t", &[I8; 2], 1),
+    ("cumsum_ara_reverse_float", &[F32; 2], 0),
     ("arange_Nd_half", &[F16], 4),
     ("transpose_2d_with_last_axis_int8_t", &[I8; 2], 0),
     ("flip_Nd_int64_t", &[I64; 2], 0),
@@ -148,40 +158,21 @@ fn random_bytes(rng: &mut TestRng) -> Vec<u8> {
 #[test]
 fn fast_paths_give_the_results_of_the_general_definition() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let (mut quick, mut plain) = (Bench::default(), Bench::default());
     for form in FAST {
         let (mut served, before) = (0, random_bytes(&mut rng));
         for _ in 0..600 {
             let (symbol, operands) = random_call(&mut rng, form);
-            let symbol::Symbol {
-                operation, element, ..
-            } = symbol::parse(&symbol).unwrap();
-            let types = declared(&operands);
-            let (mut quick, mut plain) = (Bench::default(), Bench::default());
+            let call = resolve(&symbol, &operands).unwrap();
             quick.put(0, &before);
             plain.put(0, &before);
             let taken = quick.with(&operands, |memory, operands| {
-                fast::run(
-                    &Call {
-                        operation,
-                        element,
-                        types: &types,
-                        operands,
-                    },
-                    memory,
-                )
+                fast::run(&call.with(operands), memory)
             });
             if taken.is_some() {
                 served += 1;
                 let outcome = plain.with(&operands, |memory, operands| {
-                    general::run(
-                        &Call {
-                            operation,
-                            element,
-                            types: &types,
-                            operands,
-                        },
-                        memory,
-                    )
+                    general::run(&call.with(operands), memory)
                 });
                 assert_eq!(outcome, Ok(()), "{symbol} {operands:?}");
             }
@@ -198,11 +189,11 @@ fn fast_paths_give_the_results_of_the_general_definition() {
 #[test]
 fn any_layout_gives_a_result_or_a_fault_that_writes_nothing() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let mut bench = Bench::default();
     for form in FAST.iter().chain(OTHERS) {
         let before = random_bytes(&mut rng);
         for _ in 0..300 {
             let (symbol, operands) = random_call(&mut rng, form);
-            let mut bench = Bench::default();
             bench.put(0, &before);
             if bench.call(&symbol, &operands).is_err() {
                 assert!(bench.ub() == before, "{symbol} {operands:?}");

@@ -1,13 +1,14 @@
 use super::super::arithmetic::exp;
 use super::Operand::Scalar;
-use super::{Bench, declared, resolve, row, strided};
+use super::{Bench, matrix, planes, resolve, row, strided};
 use crate::machine::fault::FaultKind;
+use crate::machine::observer::Flow;
 use crate::machine::types::Element::*;
 
 #[test]
 fn unknown_names_and_wrong_declarations_are_refused() {
     let (floats, halves) = (row(F32, 0, 8), row(F16, 0, 8));
-    assert!(resolve("vadd_1d_float", &declared(&[floats; 4])).is_some());
+    assert!(resolve("vadd_1d_float", &[floats; 4]).is_some());
     for (symbol, operands) in [
         ("vfrob_1d_float", &[floats; 4][..]),
         ("vadd_1d_float", &[floats; 2]),
@@ -17,13 +18,14 @@ fn unknown_names_and_wrong_declarations_are_refused() {
             "vadd_2d_float",
             &[floats, floats, strided(F32, 0, &[(1, 8), (8, 1)])],
         ),
+        (
+            "enablevcg_reduce_sum_r_float",
+            &[floats, floats, Scalar(F32, 0)],
+        ),
         ("vexp_1d_int32_t", &[row(I32, 0, 8); 2]),
         ("vcast_float_to_half_1d_with_mode", &[floats, halves]),
     ] {
-        assert!(
-            resolve(symbol, &declared(operands)).is_none(),
-            "{symbol} {operands:?}"
-        );
+        assert!(resolve(symbol, operands).is_none(), "{symbol} {operands:?}");
     }
 }
 
@@ -148,6 +150,11 @@ fn a_mask_declared_as_bytes_is_packed_unless_the_values_have_64_bits() {
     ];
     bench.call("vsel_vv_1d_int8_t_int64_t", &operands).unwrap();
     assert_eq!(bench.get::<i64>(96, 3), [4, 0, 6]);
+    // So the checker can follow each lane.
+    let flow = resolve("vsel_vv_1d_int8_t_int64_t", &operands)
+        .unwrap()
+        .flow;
+    assert!(matches!(flow, Flow::Select { .. }));
 
     let operands = [row(I8, 0, 1), row(F32, 96, 3), Scalar(I32, 0)];
     bench
@@ -170,6 +177,59 @@ fn a_mask_compresses_a_row() {
     bench.call("vgathermask_1d_int32_t", &operands).unwrap();
     assert_eq!(bench.get::<i32>(64, 3), [11, 13, 0]);
     assert_eq!(bench.get::<i64>(96, 1), [2]);
+}
+
+#[test]
+fn a_mask_of_no_elements_leaves_the_count_as_it_was() {
+    let mut bench = Bench::default();
+    bench.put(96, &[7_i64]);
+    let operands = [
+        row(I32, 0, 0),
+        row(I1, 32, 0),
+        row(I32, 64, 4),
+        row(I64, 96, 1),
+    ];
+    bench.call("vgathermask_1d_int32_t", &operands).unwrap();
+    assert_eq!(bench.get::<i64>(96, 1), [7]);
+}
+
+#[test]
+fn a_flip_in_place_mirrors_the_second_half() {
+    for (address, expected) in [(32, [5, 4, 3, 2, 1]), (0, [5, 4, 3, 4, 5])] {
+        let mut bench = Bench::default();
+        bench.put(0, &[1, 2, 3, 4, 5]);
+        let operands = [row(I32, 0, 5), row(I32, address, 5)];
+        bench.call("flip_1d_int32_t", &operands).unwrap();
+        assert_eq!(bench.get::<i32>(address as usize, 5), expected);
+    }
+}
+
+#[test]
+fn sums_across_rows_and_planes_take_the_order_of_the_library() {
+    // Next to 2^24 a single 1 is lost, but a 2 is not.
+    const BIG: f32 = 16_777_216.0;
+    let rows = |count| matrix(F32, 0, [count, 1], 8);
+    let layers = |count| planes(F32, 0, [count, 1, 1], [8, 8]);
+    for (axes, operands, values, expected) in [
+        (
+            "ra0a1",
+            [layers(4), layers(1)],
+            &[BIG, 1.0, 0.0, 1.0][..],
+            BIG,
+        ),
+        ("ra", [rows(4), rows(1)], &[BIG, 1.0, 0.0, 1.0], BIG + 2.0),
+        ("ra", [rows(5), rows(1)], &[BIG, 1.0, 0.0, 0.0, 1.0], BIG),
+    ] {
+        let mut bench = Bench::default();
+        for (index, &value) in values.iter().enumerate() {
+            bench.put(32 * index, &[value]);
+        }
+        let operands = [operands[0], operands[1], Scalar(F32, 0)];
+        bench
+            .call(&format!("reduce_sum_{axes}_float"), &operands)
+            .unwrap();
+        assert_eq!(bench.get::<f32>(0, 1), [expected], "{axes} {values:?}");
+    }
 }
 
 #[test]
@@ -231,12 +291,12 @@ fn a_sort_reports_where_each_value_was() {
         bench.put(0, &[2.0, f32::NAN, 2.0, -1.0]);
         let operands = [
             row(F32, 0, 4),
-            row(F32, 32, 4),
-            row(I32, 64, 4),
+            row(F32, 128, 4),
+            row(I32, 256, 4),
             Scalar(I8, descending),
         ];
         bench.call("sort_with_index_1d_float", &operands).unwrap();
-        assert_eq!(bench.get::<i32>(64, 4), order);
+        assert_eq!(bench.get::<i32>(256, 4), order);
     }
 }
 
