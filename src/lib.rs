@@ -63,10 +63,11 @@ pub mod ops;
 mod stream;
 mod tensor;
 
+pub use ascend_aot_sys::{LoadError, UnsupportedSoc};
 pub use device::{Device, DeviceChoice, DeviceOptions};
 pub use driver::Cores;
 pub use element::{DType, Element, Float};
-pub use error::{AclError, Error, Fault, Result};
+pub use error::{AclError, BundleError, Error, Fault, Refused, Result};
 pub use half::{self, bf16, f16};
 #[doc(hidden)]
 pub use kernel::Embedded;

@@ -41,18 +41,17 @@ impl<T: Element> Pinned<T> {
     pub(crate) fn zeroed(session: &Arc<Session>, len: usize) -> Result<Self> {
         let layout = std::alloc::Layout::array::<T>(len)
             .map_err(|_| Error::invalid("len", "small enough to address", len))?;
-        let mut block = None;
-        if len > 0 {
-            let acl = session.bind()?;
-            // SAFETY: `create` gives a pointer that is valid for the write.
-            let address = create(|out| unsafe { call!(acl, aclrtMallocHost(out, layout.size())) })?;
-            // SAFETY: the allocation has that size.
-            unsafe { address.0.cast::<u8>().write_bytes(0, layout.size()) };
-            let session = Arc::clone(session);
-            block = Some(Arc::new(HostBlock { session, address }));
+        if len == 0 {
+            return Ok(Self::empty());
         }
+        let acl = session.bind()?;
+        // SAFETY: `create` gives a pointer that is valid for the write.
+        let address = create(|out| unsafe { call!(acl, aclrtMallocHost(out, layout.size())) })?;
+        // SAFETY: the allocation has that size.
+        unsafe { address.0.cast::<u8>().write_bytes(0, layout.size()) };
+        let session = Arc::clone(session);
         Ok(Self {
-            block,
+            block: Some(Arc::new(HostBlock { session, address })),
             len,
             element: PhantomData,
         })
@@ -60,6 +59,14 @@ impl<T: Element> Pinned<T> {
 }
 
 impl<T> Pinned<T> {
+    pub(crate) fn empty() -> Self {
+        Self {
+            block: None,
+            len: 0,
+            element: PhantomData,
+        }
+    }
+
     pub(crate) fn block(&self) -> Option<&Arc<HostBlock>> {
         self.block.as_ref()
     }

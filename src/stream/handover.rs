@@ -7,8 +7,9 @@ use ascend_aot_sys::ACL_EVENT_SYNC;
 
 use super::event::Marker;
 use super::handle::Stream;
+use super::lane::Turn;
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Refused, Result};
 use crate::kernel::Memory;
 use crate::memory::Owner;
 use crate::tensor::{SharedTensor, Tensor};
@@ -38,15 +39,9 @@ impl Stream {
     /// # Errors
     ///
     /// If the tensor belongs to another stream.
-    pub fn send<T: Element>(&self, tensor: Tensor<T>) -> Result<Handover<T>> {
-        let mut turn = self.lane.enter()?;
-        let block = self
-            .lane
-            .admit("tensor", Memory::of(tensor.region()), true)?;
-        let sent = turn.record(ACL_EVENT_SYNC)?;
-        if let Some(block) = block {
-            block.set_owner(Owner::NOBODY);
-        }
+    pub fn send<T: Element>(&self, tensor: Tensor<T>) -> Result<Handover<T>, Refused<Tensor<T>>> {
+        let (tensor, sent) =
+            self.give_up(tensor, Owner::NOBODY, |turn| turn.record(ACL_EVENT_SYNC))?;
         Ok(Handover { tensor, sent })
     }
 
@@ -55,12 +50,18 @@ impl Stream {
     /// # Errors
     ///
     /// If the tensor comes from another device.
-    pub fn receive<T: Element>(&self, handover: Handover<T>) -> Result<Tensor<T>> {
-        let mut turn = self.lane.enter()?;
-        turn.wait("handover", &handover.sent)?;
-        if let Some(block) = &handover.tensor.region().block {
-            turn.adopt(block);
-        }
+    pub fn receive<T: Element>(
+        &self,
+        handover: Handover<T>,
+    ) -> Result<Tensor<T>, Refused<Handover<T>>> {
+        let (handover, ()) = Refused::unless(handover, |handover| {
+            let mut turn = self.lane.enter()?;
+            turn.wait("handover", &handover.sent)?;
+            if let Some(block) = &handover.tensor.region().block {
+                turn.adopt(block);
+            }
+            Ok(())
+        })?;
         Ok(handover.tensor)
     }
 
@@ -69,16 +70,30 @@ impl Stream {
     /// # Errors
     ///
     /// If the tensor belongs to another stream, or earlier work failed.
-    pub fn share<T: Element>(&self, tensor: Tensor<T>) -> Result<SharedTensor<T>> {
-        let mut turn = self.lane.enter()?;
-        let block = self
-            .lane
-            .admit("tensor", Memory::of(tensor.region()), true)?;
-        turn.synchronize()?;
-        if let Some(block) = block {
-            block.set_owner(Owner::SHARED);
-        }
+    pub fn share<T: Element>(
+        &self,
+        tensor: Tensor<T>,
+    ) -> Result<SharedTensor<T>, Refused<Tensor<T>>> {
+        let (tensor, ()) = self.give_up(tensor, Owner::SHARED, |turn| turn.synchronize())?;
         Ok(SharedTensor::new(tensor))
+    }
+
+    /// Passes a tensor of this stream to `owner`, once `finish` has ordered the work on it.
+    fn give_up<T, R>(
+        &self,
+        tensor: Tensor<T>,
+        owner: Owner,
+        finish: impl FnOnce(&mut Turn<'_>) -> Result<R>,
+    ) -> Result<(Tensor<T>, R), Refused<Tensor<T>>> {
+        Refused::unless(tensor, |tensor| {
+            let (memory, mut turn) = (Memory::of(tensor.region()), self.lane.enter()?);
+            let block = self.lane.admit("tensor", memory, true)?;
+            let finished = finish(&mut turn)?;
+            if let Some(block) = block {
+                block.set_owner(owner);
+            }
+            Ok(finished)
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use super::event::Event;
 use super::handle::Stream;
 use super::lane::{Lane, Turn};
 use crate::element::Element;
-use crate::error::{Error, Result};
+use crate::error::{Error, Refused, Result};
 use crate::kernel::Memory;
 use crate::memory::Pinned;
 use crate::tensor::{Region, TensorRef};
@@ -47,27 +47,42 @@ enum End {
     },
 }
 
+impl End {
+    fn wait(&self) -> Result<()> {
+        match self {
+            Self::Upload(event) => event.synchronize(),
+            Self::Download { lane, waits_before } => {
+                let mut turn = lane.enter()?;
+                if turn.state.waits == *waits_before {
+                    turn.synchronize()?;
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
 impl Stream {
     /// Enqueues a copy of `buffer` into `to`, and returns at once. A view that is not aligned as
     /// [`copy`](Self::copy) describes makes it wait instead.
     ///
     /// # Errors
     ///
-    /// If the sizes differ, `buffer` is another device's, or `to` belongs to another stream.
+    /// If the sizes differ, `buffer` is another device's, or `to` belongs to another stream. The
+    /// error gives `buffer` back. If instead the runtime fails partway, the copy may be using the
+    /// buffer, so the stream keeps it and the error has an empty one.
     pub fn upload_async<T: Element>(
         &self,
         buffer: Pinned<T>,
         to: &mut TensorRef<T>,
-    ) -> Result<Transfer<T>> {
-        {
-            let (to, mut turn) = (to.region(), self.lane.enter()?);
-            let from = turn.hold_pinned(&buffer, to)?;
-            turn.hold("to", Memory::of(to), true)?;
+    ) -> Result<Transfer<T>, Refused<Pinned<T>>> {
+        let to = to.region();
+        self.transfer(buffer, ("to", to, true), |mut turn, from| {
             // SAFETY: both are held and alike, and the buffer is pinned.
-            unsafe { turn.copy_later(&from, to, ACL_MEMCPY_HOST_TO_DEVICE) }?;
-        }
-        let end = End::Upload(self.record()?);
-        Ok(Transfer { buffer, end })
+            unsafe { turn.copy_later(from, to, ACL_MEMCPY_HOST_TO_DEVICE) }?;
+            drop(turn);
+            self.record().map(End::Upload)
+        })
     }
 
     /// Enqueues a copy of `from` into `buffer`, and returns at once. A view that is not aligned as
@@ -76,21 +91,42 @@ impl Stream {
     /// # Errors
     ///
     /// If the sizes differ, `buffer` is another device's, or `from` belongs to another stream.
+    /// The error gives `buffer` back, as for [`upload_async`](Self::upload_async).
     pub fn download_async<T: Element>(
         &self,
         from: &TensorRef<T>,
         buffer: Pinned<T>,
-    ) -> Result<Transfer<T>> {
-        let (from, mut turn) = (from.region(), self.lane.enter()?);
-        let to = turn.hold_pinned(&buffer, from)?;
-        turn.hold("from", Memory::of(from), false)?;
-        // SAFETY: both are held and alike, and the buffer is pinned.
-        unsafe { turn.copy_later(from, &to, ACL_MEMCPY_DEVICE_TO_HOST) }?;
-        let end = End::Download {
-            lane: Arc::clone(&self.lane),
-            waits_before: turn.state.waits,
-        };
-        Ok(Transfer { buffer, end })
+    ) -> Result<Transfer<T>, Refused<Pinned<T>>> {
+        let from = from.region();
+        self.transfer(buffer, ("from", from, false), |mut turn, to| {
+            // SAFETY: both are held and alike, and the buffer is pinned.
+            unsafe { turn.copy_later(from, to, ACL_MEMCPY_DEVICE_TO_HOST) }?;
+            Ok(End::Download {
+                lane: Arc::clone(&self.lane),
+                waits_before: turn.state.waits,
+            })
+        })
+    }
+
+    /// Holds both sides of a copy, then gives `enqueue` the buffer's region.
+    fn transfer<T>(
+        &self,
+        buffer: Pinned<T>,
+        (name, tensor, written): (&str, &Region, bool),
+        enqueue: impl FnOnce(Turn<'_>, &Region) -> Result<End>,
+    ) -> Result<Transfer<T>, Refused<Pinned<T>>> {
+        let (buffer, (turn, host)) = Refused::unless(buffer, |buffer| {
+            let mut turn = self.lane.enter()?;
+            let host = turn.hold_pinned(buffer, tensor)?;
+            turn.hold(name, Memory::of(tensor), written)?;
+            Ok((turn, host))
+        })?;
+        match enqueue(turn, &host) {
+            Ok(end) => Ok(Transfer { buffer, end }),
+            // A capture's refusal comes before any part of the copy is enqueued.
+            Err(error @ Error::Unsupported { .. }) => Err(Refused::new(error, buffer)),
+            Err(error) => Err(Refused::new(error, Pinned::empty())),
+        }
     }
 }
 
@@ -118,18 +154,10 @@ impl<T> Transfer<T> {
     ///
     /// # Errors
     ///
-    /// If the stream's work failed.
-    pub fn wait(self) -> Result<Pinned<T>> {
-        match &self.end {
-            End::Upload(event) => event.synchronize()?,
-            End::Download { lane, waits_before } => {
-                let mut turn = lane.enter()?;
-                if turn.state.waits == *waits_before {
-                    turn.synchronize()?;
-                }
-            }
-        }
-        Ok(self.buffer)
+    /// If the stream's work failed, or this thread is capturing a graph.
+    pub fn wait(self) -> Result<Pinned<T>, Refused<Self>> {
+        let (transfer, ()) = Refused::unless(self, |transfer| transfer.end.wait())?;
+        Ok(transfer.buffer)
     }
 }
 

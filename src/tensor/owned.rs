@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::borrowed::{TensorRef, deref_to_tensor_ref};
 use super::region::Region;
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Refused, Result};
 
 /// A dense array in device memory. It dereferences to [`TensorRef`], which has most methods.
 ///
@@ -40,8 +40,9 @@ impl<T> Tensor<T> {
     /// # Errors
     ///
     /// If the number of elements differs.
-    pub fn reshape(self, shape: &[usize]) -> Result<Self> {
-        self.region.reshaped(shape).map(Self::new)
+    pub fn reshape(self, shape: &[usize]) -> Result<Self, Refused<Self>> {
+        let (_, region) = Refused::unless(self, |tensor| tensor.region.reshaped(shape))?;
+        Ok(Self::new(region))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Emulated devices, and small inputs whose results are known.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 
 use ascend_aot::{Device, Float, Queue, Result, Stream, Tensor, TensorRef, f16};
 use ascend_aot_emulator::Emulator;
@@ -54,7 +54,7 @@ pub fn assert_normalised(row: &[f32]) {
 }
 
 #[track_caller]
-pub fn assert_refused<T: Debug>(result: Result<T>, text: &str) {
+pub fn assert_refused<T: Debug>(result: Result<T, impl Display>, text: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(text), "{message}");
 }

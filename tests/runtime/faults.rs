@@ -6,9 +6,12 @@ use ascend_aot_emulator::{Cann, Emulator, Usage};
 
 use crate::common::*;
 
-fn kernels_at_fault<T>(result: Result<T>) -> Vec<String> {
-    match result.map(drop) {
-        Err(Error::Fault(fault)) => fault.kernels().to_vec(),
+fn kernels_at_fault<T>(result: Result<T, impl Into<Error>>) -> Vec<String> {
+    match result.map(drop).map_err(Into::into) {
+        Err(Error::Fault(fault)) => {
+            assert_eq!(fault.cause().call(), "aclrtSynchronizeStream");
+            fault.kernels().to_vec()
+        }
         other => panic!("{other:?}"),
     }
 }
@@ -112,6 +115,14 @@ fn a_fault_in_a_replay_names_the_graphs_kernels() {
         stream.replay(&graph).unwrap();
         assert_eq!(kernels_at_fault(stream.synchronize()), ["count[BLOCK=8]"]);
     });
+}
+
+#[test]
+fn a_card_that_is_not_there_is_never_replaced_by_the_emulator() {
+    match Device::npu(u32::MAX) {
+        Err(Error::Load(error)) => assert!(error.to_string().contains("set_env.sh"), "{error}"),
+        opened => assert_refused(opened, "the number of cards"),
+    }
 }
 
 #[test]

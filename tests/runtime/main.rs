@@ -7,6 +7,7 @@ mod bundles;
 mod common;
 mod engine;
 mod faults;
+mod given_back;
 mod graphs;
 mod host;
 mod host_cost;

@@ -1,8 +1,10 @@
-//! What can go wrong.
+//! The error that every call returns.
 
 use std::fmt;
 
-use ascend_aot_sys::{self as sys, Status};
+use ascend_aot_sys::{LoadError, UnsupportedSoc};
+
+use super::acl::{AclError, Fault};
 
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -129,13 +131,25 @@ pub enum Error {
     Acl(#[from] AclError),
     /// CANN's runtime library could not be loaded.
     #[error(transparent)]
-    Load(#[from] sys::LoadError),
+    Load(#[from] LoadError),
     /// The chip is not an A2 or A3.
     #[error(transparent)]
-    UnsupportedSoc(#[from] sys::UnsupportedSoc),
+    UnsupportedSoc(#[from] UnsupportedSoc),
     /// A bundle could not be read.
     #[error(transparent)]
-    Bundle(#[from] ascend_aot_bundle::Error),
+    Bundle(BundleError),
+}
+
+/// Why a bundle could not be read. The message names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct BundleError(ascend_aot_bundle::Error);
+
+#[doc(hidden)]
+impl From<ascend_aot_bundle::Error> for Error {
+    fn from(error: ascend_aot_bundle::Error) -> Self {
+        Self::Bundle(BundleError(error))
+    }
 }
 
 impl Error {
@@ -164,110 +178,8 @@ impl Error {
     pub fn acl(&self) -> Option<&AclError> {
         match self {
             Self::Acl(error) => Some(error),
-            Self::Fault(fault) | Self::Poisoned(fault) => Some(&fault.cause),
+            Self::Fault(fault) | Self::Poisoned(fault) => Some(fault.cause()),
             _ => None,
-        }
-    }
-}
-
-/// A failed ACL call, with its status and CANN's message.
-#[derive(Clone, Debug, thiserror::Error)]
-pub struct AclError {
-    call: &'static str,
-    status: Status,
-    message: Option<String>,
-}
-
-impl AclError {
-    pub(crate) fn new(call: &'static str, status: Status, message: Option<String>) -> Self {
-        Self {
-            call,
-            status,
-            message,
-        }
-    }
-
-    /// The function, such as `aclrtMalloc`.
-    pub fn call(&self) -> &'static str {
-        self.call
-    }
-
-    /// What it returned, such as 207001.
-    pub fn code(&self) -> i32 {
-        self.status.0
-    }
-
-    /// The code's name in CANN's headers, such as `ACL_ERROR_RT_MEMORY_ALLOCATION`.
-    pub fn code_name(&self) -> Option<&'static str> {
-        self.status.name()
-    }
-
-    /// The runtime's own text. The emulator's names the Python line at fault.
-    pub fn message(&self) -> Option<&str> {
-        self.message.as_deref()
-    }
-
-    /// Whether the device had no room for an allocation.
-    pub fn is_out_of_memory(&self) -> bool {
-        matches!(
-            self.code(),
-            sys::ACL_ERROR_RT_MEMORY_ALLOCATION | sys::ACL_ERROR_RT_DEVICE_OOM
-        )
-    }
-
-    fn meaning(&self) -> Option<&'static str> {
-        match self.code() {
-            sys::ACL_ERROR_RT_CONTEXT_NULL => Some("this thread has no ACL context"),
-            sys::ACL_ERROR_RT_STREAM_CONTEXT => Some("the stream is of another context"),
-            _ => self.is_out_of_memory().then_some("memory is exhausted"),
-        }
-    }
-}
-
-impl fmt::Display for AclError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} failed with {}", self.call, self.status)?;
-        if let Some(meaning) = self.meaning() {
-            write!(f, ", since {meaning}")?;
-        }
-        self.message().map_or(Ok(()), |text| write!(f, ": {text}"))
-    }
-}
-
-/// A failed wait for a stream, and the kernels that it had been given since the last good one.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    kernels: Vec<String>,
-    cause: AclError,
-}
-
-impl Fault {
-    pub(crate) fn new(kernels: Vec<String>, cause: AclError) -> Box<Self> {
-        Box::new(Self { kernels, cause })
-    }
-
-    /// Each kernel in flight, once, such as `softmax[T=fp16,BLOCK=1024]`.
-    pub fn kernels(&self) -> &[String] {
-        &self.kernels
-    }
-
-    /// The wait that reported the fault.
-    pub fn cause(&self) -> &AclError {
-        &self.cause
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.cause)?;
-        match self.kernels.as_slice() {
-            [] => Ok(()),
-            [kernel] => write!(f, "\nThe kernel in flight was {kernel}"),
-            kernels => write!(
-                f,
-                "\nThe kernels in flight were {}; set ASCEND_AOT_SYNC_LAUNCHES=1 to find the one",
-                kernels.join(", ")
-            ),
         }
     }
 }
