@@ -1,5 +1,7 @@
 //! Checking a call without making it.
 
+use std::cell::Cell;
+
 use super::context::Context;
 use crate::driver::Cores;
 use crate::error::Result;
@@ -8,29 +10,39 @@ use crate::tensor::{Region, TensorRef, TensorView};
 
 /// A [`Queue`] that launches nothing, so that the C API's queries apply an op's own checks.
 #[derive(Debug)]
-pub struct DryRun {
-    cores: Cores,
+pub struct DryRun<'a> {
+    context: &'a Context,
     constants: TensorView<'static, u8>,
+    workspace_size: Cell<usize>,
 }
 
-impl DryRun {
+impl<'a> DryRun<'a> {
     /// Stands for a stream of `context`. It makes no ACL call.
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &'a Context) -> Self {
         Self {
-            cores: context.cores(),
+            context,
             constants: TensorView::new(Region::absent(1)),
+            workspace_size: Cell::new(0),
         }
     }
-}
 
-impl Queue for DryRun {
-    fn cores(&self) -> Cores {
-        self.cores
+    /// The bytes of workspace that would serve every launch so far.
+    pub fn workspace_size(&self) -> usize {
+        self.workspace_size.get()
     }
 }
 
-impl Submit for DryRun {
-    unsafe fn submit(&self, _: &Kernel, _: [u32; 3], _: &[Arg<'_>]) -> Result<()> {
+impl Queue for DryRun<'_> {
+    fn cores(&self) -> Cores {
+        self.context.cores()
+    }
+}
+
+impl Submit for DryRun<'_> {
+    unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], _: &[Arg<'_>]) -> Result<()> {
+        let grid = grid.map(|side| side as usize);
+        let needed = self.context.workspace_size(kernel, grid)?;
+        self.workspace_size.update(|size| size.max(needed));
         Ok(())
     }
 

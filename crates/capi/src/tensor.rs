@@ -139,7 +139,7 @@ impl Operand {
     }
 
     #[inline]
-    pub(crate) fn row_stride(self) -> usize {
+    fn row_stride(self) -> usize {
         match self.tensor.row_stride {
             0 => self.tensor.columns,
             stride => stride,

@@ -42,9 +42,6 @@ pub(super) trait OpArgs: Copy {
 
     fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared>;
 
-    /// For arguments that `enqueue` accepts. It fails if this build lacks the kernel for the chip.
-    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize>;
-
     /// # Safety
     ///
     /// The tensors describe device memory that outlives the work.
@@ -84,11 +81,10 @@ unsafe fn query<A: OpArgs>(context: *const ascend_aot_context, args: *const A) -
     for (tensor, slot) in args.tensors().into_iter().zip(1..) {
         tensor.place_at(slot * QUERY_SPACING);
     }
-    with_float!("x", args.dtype(), T => {
-        // SAFETY: a dry run touches no memory.
-        unsafe { args.enqueue::<T>(&DryRun::new(&context.0)) }?;
-        args.workspace_size::<T>(&context.0)
-    })
+    let dry_run = DryRun::new(&context.0);
+    // SAFETY: a dry run touches no memory.
+    with_float!("x", args.dtype(), T => unsafe { args.enqueue::<T>(&dry_run) })?;
+    Ok(dry_run.workspace_size())
 }
 
 /// # Safety

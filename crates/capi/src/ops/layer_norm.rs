@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use ascend_aot::engine::{Context, Prepared, Workspace};
-use ascend_aot::ops::{LayerNorm, LayerNormShape, Shape};
+use ascend_aot::ops::LayerNorm;
 use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
@@ -67,10 +67,6 @@ impl OpArgs for ascend_aot_layer_norm_args {
 
     fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
         LayerNorm::<T>::prepare(context)
-    }
-
-    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
-        Ok(LayerNormShape::<T>::new(self.x.rows, self.x.columns).workspace_size(context)?)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use ascend_aot::engine::{Context, Prepared, Workspace};
-use ascend_aot::ops::{BiasShape, Matmul, MatmulShape, Shape};
+use ascend_aot::ops::Matmul;
 use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
@@ -52,19 +52,6 @@ impl OpArgs for ascend_aot_matmul_args {
 
     fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
         Matmul::<T>::prepare(context)
-    }
-
-    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
-        let ([_, _, out], bias) = self.operands();
-        let shape = MatmulShape::<T>::new(self.x.rows, self.out.columns, self.x.columns)
-            .transpose_y(self.transpose_y != 0)
-            .out_stride(out.row_stride())
-            .bias(match bias {
-                None => BiasShape::None,
-                Some(_) if self.bias.rows == 1 => BiasShape::Row,
-                Some(_) => BiasShape::Full,
-            });
-        Ok(shape.workspace_size(context)?)
     }
 
     #[inline]

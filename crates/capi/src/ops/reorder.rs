@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use ascend_aot::engine::{Context, Prepared, Workspace};
-use ascend_aot::ops::{IndexElement, Reorder, ReorderShape, Shape};
+use ascend_aot::ops::{IndexElement, Reorder};
 use ascend_aot::{Float, Queue};
 
 use super::handle::{self, OpArgs, ascend_aot_op};
@@ -45,11 +45,6 @@ impl ascend_aot_reorder_args {
         )
     }
 
-    fn workspace_size_by<T: Float, I: IndexElement>(&self, context: &Context) -> Result<usize> {
-        let shape = ReorderShape::<T, I>::new(self.x.rows, self.indices.columns, self.x.columns);
-        Ok(shape.workspace_size(context)?)
-    }
-
     /// # Safety
     ///
     /// As for [`OpArgs::enqueue`].
@@ -73,18 +68,6 @@ impl ascend_aot_reorder_args {
     }
 }
 
-/// Calls one of the methods above with the index type that `$args` names.
-macro_rules! by_index_type {
-    ($args:ident.$method:ident::<$T:ty>($argument:expr)) => {
-        match $args.indices.dtype {
-            ASCEND_AOT_DTYPE_I32 => $args.$method::<$T, i32>($argument),
-            ASCEND_AOT_DTYPE_U32 => $args.$method::<$T, u32>($argument),
-            ASCEND_AOT_DTYPE_I64 => $args.$method::<$T, i64>($argument),
-            other => Err(wrong_dtype("indices", "i32, u32 or i64", other)),
-        }
-    };
-}
-
 impl OpArgs for ascend_aot_reorder_args {
     fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
         [
@@ -103,14 +86,17 @@ impl OpArgs for ascend_aot_reorder_args {
         Reorder::prepare(context)
     }
 
-    fn workspace_size<T: Float>(&self, context: &Context) -> Result<usize> {
-        by_index_type!(self.workspace_size_by::<T>(context))
-    }
-
     #[inline]
     unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()> {
         // SAFETY: the caller's duty is the same.
-        unsafe { by_index_type!(self.enqueue_by::<T>(queue)) }
+        unsafe {
+            match self.indices.dtype {
+                ASCEND_AOT_DTYPE_I32 => self.enqueue_by::<T, i32>(queue),
+                ASCEND_AOT_DTYPE_U32 => self.enqueue_by::<T, u32>(queue),
+                ASCEND_AOT_DTYPE_I64 => self.enqueue_by::<T, i64>(queue),
+                other => Err(wrong_dtype("indices", "i32, u32 or i64", other)),
+            }
+        }
     }
 }
 
