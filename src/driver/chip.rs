@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::CStr;
 
 use ascend_aot_bundle::{Image, ImageKind, Variant};
-use ascend_aot_sys::{self as sys, Acl, Family, Soc};
+use ascend_aot_sys::{self as sys, Acl, Soc};
 
 use super::call::{Handle, call, create};
 use crate::error::{AclError, Error, Result};
@@ -83,12 +83,7 @@ impl Chip {
                 )
             });
         }
-        let family = match self.soc.family() {
-            Family::A2 => "A2",
-            Family::A3 => "A3",
-            _ => "",
-        };
-        let image = variant.npu_image(self.soc.name(), family);
+        let image = variant.npu_image(self.soc.name(), self.soc.family().name());
         image.ok_or_else(|| Error::NoBinary {
             kernel: variant.to_string(),
             soc: self.soc.name(),

@@ -91,12 +91,17 @@ macro_rules! with_acl_functions {
     };
 }
 
+/// Marks our own providers of [`AclCalls`].
+pub trait Sealed {}
+
 macro_rules! declare_calls {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         /// The ACL functions, under their C names. CANN's library and the emulator both provide
         /// them; the receiver tells apart the emulators of one process.
+        ///
+        /// Later releases add functions, so only ascend-aot's own crates may implement it.
         #[allow(non_snake_case, clippy::too_many_arguments)]
-        pub trait AclCalls: Send + Sync {
+        pub trait AclCalls: Sealed + Send + Sync {
             $(
                 #[doc = concat!("CANN's `", stringify!($name), "`.")]
                 ///

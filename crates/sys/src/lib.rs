@@ -24,9 +24,8 @@ mod table;
 
 pub use bindings::{codes::*, types::*};
 pub use calls::AclCalls;
-#[doc(hidden)]
-pub use cards::card_nodes;
-pub use search::cann_roots;
 pub use soc::{Family, Soc, UnsupportedSoc};
 pub use status::Status;
 pub use table::{Acl, LoadError};
+#[doc(hidden)]
+pub use {calls::Sealed, cards::card_nodes, search::cann_roots};

@@ -13,9 +13,20 @@ pub enum Family {
     A3,
 }
 
+impl Family {
+    /// The name that bundles record.
+    #[doc(hidden)]
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::A2 => "A2",
+            Self::A3 => "A3",
+        }
+    }
+}
+
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
+        f.pad(self.name())
     }
 }
 
@@ -42,8 +53,10 @@ pub struct Soc {
 
 impl Soc {
     /// The A2 chip to use when none is named: `Ascend910B4`.
+    #[doc(hidden)]
     pub const DEFAULT_A2: Self = Self::row("Ascend910B4", Family::A2, 20, 1500, 96, 32);
     /// The A3 chip to use when none is named: `Ascend910_9382`.
+    #[doc(hidden)]
     pub const DEFAULT_A3: Self = Self::row("Ascend910_9382", Family::A3, 24, 1800, 192, 64);
 
     /// Every supported chip.
@@ -102,16 +115,19 @@ impl Soc {
     }
 
     /// The cores' clock rate.
+    #[doc(hidden)]
     pub const fn megahertz(self) -> u32 {
         self.megahertz
     }
 
     /// The size of the shared L2 cache.
+    #[doc(hidden)]
     pub const fn l2_bytes(self) -> u64 {
         self.l2_mib << 20
     }
 
     /// The size of global memory.
+    #[doc(hidden)]
     pub const fn memory_bytes(self) -> u64 {
         self.memory_gib << 30
     }

@@ -1,7 +1,7 @@
 //! The function table, and the ways to fill it.
 
 use crate::bindings::types::*;
-use crate::calls::AclCalls;
+use crate::calls::{AclCalls, Sealed};
 use crate::search::library_candidates;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::error::Error;
@@ -255,6 +255,8 @@ macro_rules! define_c_functions {
                 })
             }
         }
+
+        impl Sealed for CFunctions {}
 
         impl AclCalls for CFunctions {
             $(unsafe fn $name(&self, $($argument: $type),*) -> $result {

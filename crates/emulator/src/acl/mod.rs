@@ -26,6 +26,8 @@ pub struct EntryPoints {
     error_texts: Mutex<HashMap<ThreadId, ErrorText>>,
 }
 
+impl sys::Sealed for EntryPoints {}
+
 #[derive(Default)]
 struct ErrorText {
     unread: String,
