@@ -1,7 +1,11 @@
 //! Ones and zeros in device memory, which matmul multiplies by to stay on the cube cores.
 
+use std::ffi::c_void;
+
+use ascend_aot_sys::{ACL_MEMCPY_HOST_TO_DEVICE, Acl};
 use half::{bf16, f16};
 
+use crate::driver::call;
 use crate::element::{DType, Float};
 use crate::error::Result;
 use crate::kernel::Queue;
@@ -15,15 +19,25 @@ const BF16_ONES: usize = F16_ONES + 2 * LEN;
 const F32_ONES: usize = BF16_ONES + 2 * LEN;
 const ZEROS: usize = F32_ONES + 4 * LEN;
 
-/// The table that a queue keeps on its device.
-pub(crate) fn table() -> Vec<u8> {
-    [
+/// The size of the table that a queue keeps on its device.
+pub(crate) const BYTES: usize = ZEROS + 4 * LEN;
+
+/// Writes the table with a blocking copy, which a capture forbids.
+///
+/// # Safety
+///
+/// `to` is [`BYTES`] of idle memory, on the device of the thread's context.
+pub(crate) unsafe fn upload(acl: &Acl, to: *mut c_void) -> Result<()> {
+    let table = [
         f16::ONE.to_le_bytes().repeat(LEN),
         bf16::ONE.to_le_bytes().repeat(LEN),
         1_f32.to_le_bytes().repeat(LEN),
         0_f32.to_le_bytes().repeat(LEN),
     ]
-    .concat()
+    .concat();
+    let (from, kind) = (table.as_ptr().cast(), ACL_MEMCPY_HOST_TO_DEVICE);
+    // SAFETY: the source is `table`, and the caller vouches for `to`.
+    Ok(unsafe { call!(acl, aclrtMemcpy(to, BYTES, from, table.len(), kind)) }?)
 }
 
 #[inline]

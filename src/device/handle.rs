@@ -4,11 +4,10 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use ascend_aot_bundle::ImageKind;
-use ascend_aot_sys::ACL_MEMCPY_HOST_TO_DEVICE;
 
 use super::kernels::{Kernels, LoadedKernel};
 use crate::constants;
-use crate::driver::{Cores, Session, call};
+use crate::driver::{Cores, Session};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -145,17 +144,10 @@ impl Device {
         if let Some(table) = self.0.constants.get() {
             return Ok(table);
         }
-        let table = constants::table();
-        let size = table.len();
-        let region = Region::dense(&[size], 1)?.within(self.pool().allocate(size, Owner::SHARED)?);
-        let (to, from) = (region.address as *mut _, table.as_ptr().cast());
-        // SAFETY: both have `size` bytes, and the block is idle.
-        unsafe {
-            call!(
-                self.session().bind()?,
-                aclrtMemcpy(to, size, from, size, ACL_MEMCPY_HOST_TO_DEVICE)
-            )
-        }?;
+        let block = self.pool().allocate(constants::BYTES, Owner::SHARED)?;
+        let region = Region::dense(&[constants::BYTES], 1)?.within(block);
+        // SAFETY: the block is new, and its context is bound.
+        unsafe { constants::upload(self.session().bind()?, region.address as *mut _) }?;
         Ok(self.0.constants.get_or_init(|| Tensor::new(region)))
     }
 }

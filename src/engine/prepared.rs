@@ -1,6 +1,6 @@
 //! Kernels and constants that are loaded into the engine's context.
 
-use ascend_aot_sys::{ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEMCPY_HOST_TO_DEVICE};
+use ascend_aot_sys::ACL_MEM_MALLOC_HUGE_FIRST;
 
 use super::context::Context;
 use crate::constants;
@@ -81,27 +81,15 @@ impl Prepared {
         if self.constants.is_some() {
             return Ok(());
         }
-        let (acl, table) = (&self.context.chip.acl, constants::table());
-        let size = table.len();
+        let (acl, size) = (&self.context.chip.acl, constants::BYTES);
         let mut region = Region::dense(&[size], 1)?;
         // SAFETY: `create` gives a pointer that is valid for the write.
         let to =
             create(|out| unsafe { call!(acl, aclrtMalloc(out, size, ACL_MEM_MALLOC_HUGE_FIRST)) })?;
         region.address = to.0 as u64;
         self.constants = Some(TensorView::new(region));
-        // SAFETY: both have `size` bytes, and no work uses the new allocation.
-        Ok(unsafe {
-            call!(
-                acl,
-                aclrtMemcpy(
-                    to.0,
-                    size,
-                    table.as_ptr().cast(),
-                    size,
-                    ACL_MEMCPY_HOST_TO_DEVICE
-                )
-            )
-        }?)
+        // SAFETY: the allocation is new, and of the current context.
+        unsafe { constants::upload(acl, to.0) }
     }
 
     #[inline]

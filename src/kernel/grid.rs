@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 
 /// The runtime keeps the block count in 16 bits, and silently cuts a larger one.
-const MAX_BLOCKS: usize = u16::MAX as usize;
+pub(crate) const MAX_BLOCKS: usize = u16::MAX as usize;
 
 /// The blocks of a launch along up to three axes, which `tl.program_id` counts.
 ///

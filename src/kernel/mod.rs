@@ -10,6 +10,7 @@ pub(crate) use argument::Memory;
 pub use argument::{Arg, Parameter};
 pub use bundle::{Bundle, Embedded};
 pub use grid::Grid;
+pub(crate) use grid::MAX_BLOCKS;
 pub use queue::Queue;
 pub(crate) use queue::Submit;
 pub use variant::Kernel;

@@ -1,13 +1,11 @@
 //! What the ops' planning steps share: from sizes and a core count to a kernel and a grid.
 
 use crate::engine::Context;
+use crate::kernel::MAX_BLOCKS;
 use crate::{Cores, Error, Kernel, Result};
 
 /// The longest axis. Kernels count in `i32`, and their loops step up to one tile past the end.
 pub(super) const MAX_LENGTH: usize = (1 << 31) - (1 << 16);
-
-/// The most programs that one launch can have.
-const MAX_PROGRAMS: usize = 65_535;
 
 /// The sizes of a call, without its tensors, for an engine to ask about ahead of time.
 ///
@@ -107,7 +105,7 @@ pub(super) fn check_baseline_size(
     [rows, columns]: [usize; 2],
     tile_rows: usize,
 ) -> Result<()> {
-    let max_rows = MAX_PROGRAMS * tile_rows;
+    let max_rows = MAX_BLOCKS * tile_rows;
     if rows > max_rows {
         return Err(beyond_baseline(
             op,

@@ -1,6 +1,5 @@
 //! Where a tensor's elements lie, whatever their type.
 
-use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -22,20 +21,6 @@ pub(crate) struct Region {
     pub(crate) element_size: usize,
     /// Absent for an engine's memory, and possibly when there are no elements.
     pub(crate) block: Option<Arc<Block>>,
-}
-
-/// Addresses that include all of a region. The default includes none.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Span {
-    start: u64,
-    end: u64,
-}
-
-impl Span {
-    #[inline]
-    pub(crate) fn meets(self, other: Self) -> bool {
-        (self.start < other.end) & (other.start < self.end)
-    }
 }
 
 impl Region {
@@ -141,118 +126,13 @@ impl Region {
     }
 
     #[inline]
-    fn row_bytes(&self) -> u64 {
+    pub(super) fn row_bytes(&self) -> u64 {
         (self.columns * self.element_size) as u64
     }
 
     #[inline]
-    fn stride_bytes(&self) -> u64 {
+    pub(super) fn stride_bytes(&self) -> u64 {
         (self.row_stride * self.element_size) as u64
-    }
-
-    pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        let mut region = Self::dense(shape, self.element_size)?;
-        let found = format_args!("{shape:?}");
-        if region.len() != self.len() {
-            let expected = format_args!("of {} elements, as {:?} is", self.len(), self.shape);
-            return Err(Error::invalid("shape", expected, found));
-        }
-        if !self.is_contiguous() {
-            if region.columns != self.columns {
-                let expected =
-                    format_args!("of {} columns, since the rows have gaps", self.columns);
-                return Err(Error::invalid("shape", expected, found));
-            }
-            region.row_stride = self.row_stride;
-        }
-        region.address = self.address;
-        region.block.clone_from(&self.block);
-        Ok(region)
-    }
-
-    pub(crate) fn slice_rows(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
-        let rows = resolve("rows", &rows, self.rows)?;
-        Ok(self.part(
-            &[rows.len(), self.columns],
-            rows.len(),
-            rows.start * self.row_stride,
-        ))
-    }
-
-    pub(crate) fn slice_columns(&self, columns: impl RangeBounds<usize>) -> Result<Self> {
-        let columns = resolve("columns", &columns, self.columns)?;
-        let mut shape = self.shape.clone();
-        shape.pop();
-        shape.push(columns.len());
-        Ok(self.part(&shape, self.rows, columns.start))
-    }
-
-    /// The same bytes as a matrix, with each element cut into `parts`.
-    #[inline]
-    pub(crate) fn split_elements(&self, parts: usize) -> Self {
-        let columns = self.columns * parts;
-        Self {
-            shape: SmallVec::from_buf_and_len([self.rows, columns, 0, 0], 2),
-            columns,
-            row_stride: self.row_stride * parts,
-            element_size: self.element_size / parts,
-            block: self.block.clone(),
-            ..*self
-        }
-    }
-
-    fn part(&self, shape: &[usize], rows: usize, offset: usize) -> Self {
-        let columns = shape.last().copied().unwrap_or(1);
-        // A part of an empty tensor stays null, or it would pass for an engine's pointer.
-        let offset = if self.address == 0 { 0 } else { offset };
-        Self {
-            address: self.address + (offset * self.element_size) as u64,
-            shape: shape.into(),
-            rows,
-            columns,
-            row_stride: if rows > 1 { self.row_stride } else { columns },
-            element_size: self.element_size,
-            block: self.block.clone(),
-        }
-    }
-
-    /// Whether a byte may lie in both. It is exact unless both have several rows and their
-    /// strides differ; then their spans decide.
-    #[inline]
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.span().meets(other.span()) && self.overlaps_nearby(other)
-    }
-
-    #[inline]
-    pub(crate) fn span(&self) -> Span {
-        Span {
-            start: self.address,
-            end: self
-                .address
-                .saturating_add(self.rows as u64 * self.stride_bytes()),
-        }
-    }
-
-    #[cold]
-    fn overlaps_nearby(&self, other: &Self) -> bool {
-        if self.len() == 0 || other.len() == 0 {
-            return false;
-        }
-        let (low, high) = if self.address <= other.address {
-            (self, other)
-        } else {
-            (other, self)
-        };
-        let (distance, stride) = (high.address - low.address, low.stride_bytes());
-        if distance >= (low.rows as u64 - 1) * stride + low.row_bytes() {
-            return false;
-        }
-        if high.rows > 1 && high.stride_bytes() != stride {
-            return true;
-        }
-        // `high` starts within the span of `low`: either in a row, or in the gap before the next.
-        let column = distance % stride;
-        column < low.row_bytes() || column + high.row_bytes() > stride
     }
 
     /// The transfers that copy this to `to`, which has the same rows and columns: the source, the
@@ -315,69 +195,9 @@ fn bad_stride(row_stride: usize, columns: usize) -> Error {
     Error::invalid("row_stride", "small enough to address", row_stride)
 }
 
-fn resolve(name: &str, range: &impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
-    let start = match range.start_bound() {
-        Bound::Included(&start) => start,
-        Bound::Excluded(&start) => start.saturating_add(1),
-        Bound::Unbounded => 0,
-    };
-    let end = match range.end_bound() {
-        Bound::Included(&end) => end.saturating_add(1),
-        Bound::Excluded(&end) => end,
-        Bound::Unbounded => len,
-    };
-    if start > end || end > len {
-        let expected = format_args!("a range within 0..{len}");
-        return Err(Error::invalid(
-            name,
-            expected,
-            format_args!("{start}..{end}"),
-        ));
-    }
-    Ok(start..end)
-}
-
 #[cfg(test)]
 mod tests {
-    use std::collections::HashSet;
-
     use super::Region;
-
-    fn small_regions() -> Vec<Region> {
-        let mut regions = Vec::new();
-        for address in 1..10 {
-            for (rows, columns) in
-                (0..4).flat_map(|rows| (0..4).map(move |columns| (rows, columns)))
-            {
-                for stride in columns..columns + 3 {
-                    regions.push(Region::raw(address, &[rows, columns], stride, 1).unwrap());
-                }
-            }
-        }
-        regions
-    }
-
-    fn bytes(region: &Region) -> HashSet<u64> {
-        let runs = region.runs_to(region);
-        runs.flat_map(|(start, _, size)| start..start + size as u64)
-            .collect()
-    }
-
-    #[test]
-    fn overlap_is_never_missed_and_is_exact_for_equal_strides() {
-        let regions: Vec<_> = small_regions()
-            .into_iter()
-            .map(|r| (bytes(&r), r))
-            .collect();
-        for (in_a, a) in &regions {
-            for (in_b, b) in &regions {
-                let truly = !in_a.is_disjoint(in_b);
-                if truly || a.row_stride == b.row_stride {
-                    assert_eq!(a.overlaps(b), truly, "{a:?} and {b:?}");
-                }
-            }
-        }
-    }
 
     #[test]
     fn raw_memory_that_cannot_be_right_is_refused() {
