@@ -168,7 +168,8 @@ impl Emulator {
         self.entry_points.runtime.plant_fault(skipped);
     }
 
-    /// Stops a stream from starting tasks until the result is dropped.
+    /// Stops a stream from starting tasks until the result is dropped. Null stands for the default
+    /// stream of every context.
     pub fn hold_stream(&self, stream: aclrtStream) -> Hold {
         self.hold(Some(Handle(stream.addr() as u64)))
     }

@@ -64,10 +64,10 @@ pub enum Event<'a> {
         id: u8,
         pipe: Pipe,
     },
-    /// `pipe` takes one signal: a vector core from the cube, the cube from every vector core.
+    /// Pipe S takes one signal: a vector core from the cube, the cube from every vector core. On
+    /// these chips that stops the whole core from issuing work, whichever pipe the program names.
     WaitCoreFlag {
         id: u8,
-        pipe: Pipe,
     },
     /// Pipe S takes a lock, after whoever last released one.
     Lock,

@@ -103,12 +103,9 @@ impl<'a> Recorder<'a> {
                     },
                 );
             }),
-            Event::WaitCoreFlag { id, pipe } => peers.for_each(|from| {
-                self.sync(
-                    core,
-                    pipe,
-                    Action::Wait(Channel::Cores { from, to: core, id }),
-                );
+            Event::WaitCoreFlag { id } => peers.for_each(|from| {
+                let channel = Channel::Cores { from, to: core, id };
+                self.sync(core, Pipe::S, Action::Wait(channel));
             }),
             Event::Barrier(Some(pipe)) => self.sync(core, pipe, Action::Barrier),
             Event::Barrier(None) | Event::End => self.sync(core, Pipe::S, Action::Join(None)),

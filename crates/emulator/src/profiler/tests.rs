@@ -170,23 +170,17 @@ fn the_cube_waits_for_the_slower_vector_core() {
         (Core::Vector0, set()),
         (Core::Vector1, load(&moves, false)),
         (Core::Vector1, set()),
-        (
-            Core::Cube,
-            Event::WaitCoreFlag {
-                id: 2,
-                pipe: Pipe::Fix,
-            },
-        ),
+        (Core::Cube, Event::WaitCoreFlag { id: 2 }),
     ];
-    assert_eq!(run(&Core::ALL, events).1, CALL + 280 + 64 + ROUND_TRIP);
+    assert_eq!(
+        run(&Core::ALL, events).1,
+        CALL + 280 + 64 + ROUND_TRIP + SYNC
+    );
 }
 
 #[test]
-fn the_cube_signals_both_vector_cores() {
-    let (moves, wait) = (rows(1, 1024), || Event::WaitCoreFlag {
-        id: 2,
-        pipe: Pipe::Mte2,
-    });
+fn the_cube_signals_both_vector_cores_which_issue_nothing_until_then() {
+    let (moves, wait) = (rows(1, 1024), || Event::WaitCoreFlag { id: 2 });
     let events = [
         (
             Core::Cube,
@@ -199,7 +193,10 @@ fn the_cube_signals_both_vector_cores() {
         (Core::Vector1, wait()),
         (Core::Vector1, load(&moves, false)),
     ];
-    assert_eq!(run(&Core::ALL, events).1, 2 * SYNC + ROUND_TRIP + 280 + 64);
+    assert_eq!(
+        run(&Core::ALL, events).1,
+        2 * SYNC + ROUND_TRIP + CALL + 280 + 64
+    );
 }
 
 #[test]

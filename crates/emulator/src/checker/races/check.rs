@@ -95,7 +95,7 @@ impl RaceCheck {
                 self.order
                     .set_core_flag(Agent::new(core, pipe), id, instruction, cores);
             }
-            &Event::WaitCoreFlag { id, .. } => self.order.wait_core_flag(core, id),
+            &Event::WaitCoreFlag { id } => self.order.wait_core_flag(core, id),
             Event::Lock => self.order.lock(core),
             Event::Unlock => self.order.unlock(core),
             Event::TaintedControl(_) | Event::End => {}

@@ -117,7 +117,6 @@ impl Order {
         }
     }
 
-    /// On these chips the wait stops the whole core from issuing work, whichever pipe it names.
     pub fn wait_core_flag(&mut self, core: Core, id: u8) {
         let queues = match core {
             Core::Cube => &mut self.to_cube[usize::from(id)][..],

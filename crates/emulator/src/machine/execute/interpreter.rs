@@ -148,12 +148,12 @@ impl Registers {
                     around.signals.send(context.state.site.core, id);
                     context.emit(Event::SetCoreFlag { id, pipe: *pipe });
                 }
-                Instruction::WaitCoreFlag { pipe, id } => {
+                Instruction::WaitCoreFlag { id } => {
                     let id = Signals::id(value(id))?;
                     if !around.signals.receive(context.state.site.core, id) {
                         return Ok(Pause::Blocked(Awaited::CoreFlag(id)));
                     }
-                    context.emit(Event::WaitCoreFlag { id, pipe: *pipe });
+                    context.emit(Event::WaitCoreFlag { id });
                 }
                 Instruction::SetAtomic(kind) => context.state.atomic = *kind,
                 Instruction::Return => {

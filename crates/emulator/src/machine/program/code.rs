@@ -101,7 +101,6 @@ pub enum Instruction {
         id: Register,
     },
     WaitCoreFlag {
-        pipe: Pipe,
         id: Register,
     },
     SetAtomic(Option<AtomicKind>),

@@ -81,10 +81,7 @@ impl<'a> Decoder<'_, 'a> {
             }
             "hivm.hir.sync_block_wait" => {
                 let id = self.core_flag_id(operation, operands)?;
-                Instruction::WaitCoreFlag {
-                    pipe: pipe("pipe")?,
-                    id,
-                }
+                Instruction::WaitCoreFlag { id }
             }
             "hivm.hir.set_atomic" => Instruction::SetAtomic(attribute(operation, "kind", atomic)?),
             _ => return Err(unknown(operation)),
