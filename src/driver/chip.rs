@@ -55,7 +55,10 @@ impl Chip {
                 )
             }?;
             let valid = u32::try_from(count).ok().filter(|&count| count > 0);
-            valid.ok_or_else(|| Error::invalid("the device's core count", "positive", count))
+            valid.ok_or_else(|| {
+                let what = format_args!("the runtime says that the device has {count} cores");
+                Error::unsupported(what, "check the card with `npu-smi info`")
+            })
         };
         let cores = Cores::new(
             count(sys::ACL_DEV_ATTR_AICORE_CORE_NUM)?,

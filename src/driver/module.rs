@@ -69,7 +69,7 @@ impl Module {
     pub(crate) fn load(chip: &Chip, variant: &Variant) -> Result<Self> {
         let image = chip.image(variant)?;
         let symbol = CString::new(variant.symbol.as_str())
-            .map_err(|_| Error::invalid("the kernel's symbol", "a name", &variant.symbol))?;
+            .map_err(|_| Error::invalid("symbol", "a name", &variant.symbol))?;
         let code = image.code.unpack()?;
         let mut module = Self {
             name: variant.to_string(),

@@ -97,7 +97,7 @@ impl Counts {
         unsafe { call!(&counts.acl, aclrtGetDeviceCount(&mut devices)) }?;
         if index >= devices {
             let expected = format_args!("below {devices}, the number of cards");
-            return Err(Error::invalid("the card's index", expected, index));
+            return Err(Error::invalid("index", expected, index));
         }
         // SAFETY: the call has no precondition.
         unsafe { call!(&counts.acl, aclrtSetDevice(index as i32)) }?;

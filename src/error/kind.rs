@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a call failed. Each message is complete in itself, and gives the fix where there is one.
 ///
 /// A call that is refused for its arguments has launched nothing.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument has the wrong shape, type or value.
@@ -138,6 +138,13 @@ pub enum Error {
     /// A bundle could not be read.
     #[error(transparent)]
     Bundle(BundleError),
+}
+
+/// Shows the message, since this is what `unwrap`, a test and `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 /// Why a bundle could not be read. The message names the cause and the fix.

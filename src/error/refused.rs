@@ -56,8 +56,7 @@ impl<T> fmt::Display for Refused<T> {
 
 impl<T> fmt::Debug for Refused<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut tuple = f.debug_tuple("Refused");
-        tuple.field(self.error()).finish_non_exhaustive()
+        fmt::Debug::fmt(self.error(), f)
     }
 }
 

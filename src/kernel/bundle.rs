@@ -95,6 +95,10 @@ impl Bundle {
                 format!("no variant of {function} has {select:?}"),
                 variants,
             )),
+            ref several if choices.is_empty() => Err(no_variant(
+                format!("there are several variants of {function}, so `select` must name one"),
+                several,
+            )),
             ref several => Err(no_variant(
                 format!("several variants of {function} fit the selection {select:?}"),
                 several,

@@ -38,7 +38,10 @@ fn a_selection_must_pick_exactly_one_variant() {
         bundle.kernel("softmax", ""),
         "no kernel \"softmax\"; choose among match, flip, count",
     );
-    assert_refused(bundle.kernel("count", ""), "several variants of count");
+    assert_refused(
+        bundle.kernel("count", ""),
+        "several variants of count, so `select` must",
+    );
     assert_refused(
         bundle.kernel("count", "BLOCK=9"),
         "choose among count[BLOCK=8], count[BLOCK=64]",

@@ -126,6 +126,19 @@ fn a_card_that_is_not_there_is_never_replaced_by_the_emulator() {
 }
 
 #[test]
+fn an_error_that_main_returns_prints_its_message() {
+    let stream = Device::auto().unwrap().stream().unwrap();
+    let refused = stream
+        .empty::<f32>(&[2])
+        .unwrap()
+        .reshape(&[3])
+        .unwrap_err();
+    let message = "`shape` must be of 2 elements, as [2] is, but is [3]";
+    assert_eq!(format!("{refused:?}"), message);
+    assert_eq!(format!("{:?}", Error::from(refused)), message);
+}
+
+#[test]
 fn closing_reports_a_fault_that_nobody_waited_for() {
     let emulator = Emulator::new();
     let device = open(&emulator, 0);

@@ -14,9 +14,8 @@
 //! # Ok::<(), ascend_aot_bundle::Error>(())
 //! ```
 //!
-//! The file format is stable. This crate's Rust types, other than [`Error`], are not, and are
-//! hidden: they are shared by `ascend-aot` and `ascend-aot-build`, which pin its exact version and
-//! are what programs should use.
+//! The file format is stable. This crate's Rust types are not, and are hidden: they are shared by
+//! `ascend-aot` and `ascend-aot-build`, which pin its exact version and are what programs should use.
 
 mod blob;
 mod bundle;
@@ -29,12 +28,11 @@ pub mod limits;
 mod signature;
 mod validate;
 
-pub use error::Error;
-
 #[doc(hidden)]
 pub use {
     blob::Blob,
     bundle::{Bundle, Source},
+    error::Error,
     format::FORMAT_VERSION,
     image::{CoreType, Image, ImageKind, Launch, OnChipMemory},
     kernel::{Constant, Kernel, MixMode, Variant, Warning},
