@@ -29,7 +29,7 @@ impl Observer for Log {
             ),
             Event::Multiply(multiply) => format!("Multiply {} {}", multiply.k, multiply.accumulate),
             Event::ScalarStore(_, taint) => format!("store {taint}"),
-            Event::TaintedControl(_) | Event::End => format!("{event:?}"),
+            Event::TaintedControl(_) | Event::Barrier(None) | Event::End => format!("{event:?}"),
             _ => return,
         });
     }
@@ -43,7 +43,7 @@ impl Observer for Log {
     }
 }
 
-fn log(device: &Device, text: &str) -> Vec<String> {
+pub fn log(device: &Device, text: &str) -> Vec<String> {
     let mut log = Log::default();
     device
         .launch(&Program::load(text).unwrap(), Some(&mut log))

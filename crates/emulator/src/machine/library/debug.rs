@@ -68,6 +68,7 @@ fn values(
     operands: &Operands<'_>,
     ty: Type,
 ) -> Result<Vec<i64>, FaultKind> {
+    context.emit(Event::Barrier(None));
     if let Type::Scalar(_) = ty {
         return Ok(vec![operands.int(VALUE)]);
     }
@@ -87,7 +88,6 @@ fn values(
     let (mut positions, (columns, step)) = (Vec::new(), view.inner_axis());
     view.for_each_row(|row| positions.extend((0..columns).map(|column| row + column * step)));
     context.state.steps += positions.len() as u64;
-    context.emit(Event::Barrier(None));
     let mut element = view.with_axes(&[]);
     let load = |position| {
         element.offset = position;
