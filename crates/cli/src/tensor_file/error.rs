@@ -82,6 +82,8 @@ pub enum Problem {
     OutOfMemory(usize),
     #[error("the extension chooses the format, and must be .npy or .safetensors")]
     UnknownExtension,
+    #[error("this option writes JSON, but the name is that of a tensor file; end it in .json")]
+    TensorExtension,
     #[error("{0:?} cannot name a tensor")]
     ReservedName(String),
     #[error("{0} is written there too; use another file, or another NAME in one .safetensors file")]
@@ -110,7 +112,10 @@ impl Problem {
     pub fn is_bad_usage(&self) -> bool {
         matches!(
             self,
-            Self::UnknownExtension | Self::ReservedName(_) | Self::SharedOutput(_)
+            Self::UnknownExtension
+                | Self::TensorExtension
+                | Self::ReservedName(_)
+                | Self::SharedOutput(_)
         )
     }
 }

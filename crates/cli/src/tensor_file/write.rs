@@ -56,6 +56,9 @@ impl Outputs {
 
     /// Checks that a text file can be written at `path`.
     pub fn text(&mut self, argument: &str, path: &Path) -> Result<Slot, FileError> {
+        if Format::of(path).is_some() {
+            return Err(Problem::TensorExtension.at(argument, path));
+        }
         self.add(
             argument,
             Location {

@@ -107,3 +107,14 @@ fn replacing_the_input_keeps_its_link_and_its_mode() {
     assert!(folder.path("link.npy").is_symlink());
     assert_eq!(folder.mode("x.npy"), 0o640);
 }
+
+#[test]
+fn json_never_replaces_a_tensor_file() {
+    let folder = Folder::new();
+    let input = folder.read("x.npy");
+    for option in ["--profile", "--trace"] {
+        let command = format!("run layer-norm --x x.npy --out y.npy {option} x.npy");
+        folder.run(&command).exits_as_bad_usage(&[option, ".json"]);
+    }
+    assert_eq!(folder.read("x.npy"), input);
+}
