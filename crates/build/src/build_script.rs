@@ -1,8 +1,10 @@
 //! What a `build.rs` calls.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use ascend_aot_bundle::Bundle;
 
@@ -67,11 +69,14 @@ impl Build {
             .ok_or_else(|| {
                 Error::new(
                     ErrorKind::Setting,
-                    "OUT_DIR is not set; outside a build script, use `Compile`",
+                    "OUT_DIR is not set; outside a build script, run `ascend-aot compile`",
                 )
             })?;
         let manifest = Manifest::read(&self.manifest)?;
         watch_path(manifest.path());
+        let stem = out_dir.join(self.manifest.file_name().unwrap_or_default());
+        let bundle_path = stem.with_extension("bundle");
+        claim(&bundle_path, &self.manifest)?;
         let bundle = match self.prebuilt(&manifest)? {
             Some(bundle) => bundle,
             None => build(&manifest, &out_dir)?,
@@ -80,8 +85,6 @@ impl Build {
             watch_path(&manifest.root().join(&source.path));
         }
 
-        let stem = out_dir.join(self.manifest.file_name().unwrap_or_default());
-        let bundle_path = stem.with_extension("bundle");
         files::write_whole(&bundle_path, &bundle.to_bytes().map_err(bundle_error)?)?;
         let launchers = codegen::launchers(&bundle, &bundle_path).map_err(|cause| {
             Error::new(
@@ -134,6 +137,26 @@ impl Build {
         }
         Ok(Some(bundle))
     }
+}
+
+/// Keeps one build script's manifests from overwriting each other's results.
+fn claim(output: &Path, manifest: &Path) -> Result<()> {
+    static MANIFESTS: Mutex<BTreeMap<PathBuf, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut manifests = MANIFESTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let first = manifests
+        .entry(output.to_owned())
+        .or_insert_with(|| manifest.to_owned());
+    if first == manifest {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Manifest,
+        format_args!(
+            "{} and {} would generate the same files; give them different file names",
+            first.display(),
+            manifest.display()
+        ),
+    ))
 }
 
 fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
@@ -210,4 +233,19 @@ fn watch_path(path: &Path) {
 
 fn watch_variable(name: &str) {
     println!("cargo::rerun-if-env-changed={name}");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_manifests_cannot_generate_the_same_files() {
+        let claim = |output: &str, manifest: &str| claim(output.as_ref(), manifest.as_ref());
+        claim("k.bundle", "a/k.toml").unwrap();
+        claim("k.bundle", "a/k.toml").unwrap();
+        claim("other.bundle", "a/other.toml").unwrap();
+        let message = claim("k.bundle", "b/k.toml").unwrap_err().to_string();
+        assert!(message.contains("a/k.toml and b/k.toml"), "{message}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Running the compilers.
 
-use std::path::Path;
+use std::env;
+use std::path::{self, Path};
 use std::process::{Command, ExitStatus, Stdio};
 
 use crate::error::{Error, Result};
@@ -29,6 +30,10 @@ impl Finished {
 }
 
 pub(crate) fn run(command: &mut Command) -> Result<Finished> {
+    // The compilers run in folders of their own, where a relative `TMPDIR` would name nothing.
+    if let Ok(folder) = path::absolute(env::temp_dir()) {
+        command.env("TMPDIR", folder);
+    }
     let output = command.stdin(Stdio::null()).output();
     let output = output.map_err(Error::io("run", Path::new(command.get_program())))?;
     let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

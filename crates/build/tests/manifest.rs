@@ -141,7 +141,7 @@ fn limits_are_checked_before_the_work_is_done() {
         &format!("types = {{ {},", variables.join(", ")),
     );
     assert_refused(product, 3, "over 4096 variants");
-    assert_refused(GOOD.replace("64", &"[".repeat(10_000)), 6, "");
+    assert_refused(GOOD.replace("64", &"[".repeat(10_000)), 6, "limit of 80");
     assert!(
         refusal("#".repeat(2 << 20))
             .to_string()

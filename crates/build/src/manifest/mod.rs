@@ -117,6 +117,10 @@ fn syntax_error(cause: &toml::de::Error, text: &str, place: &Place<'_>) -> Error
             "this line has the character {}; TOML wants plain spaces and quotes",
             odd.escape_unicode()
         )),
+        None if cause.message().contains("recursion") => place.error(
+            cause.span().unwrap_or_default(),
+            "arrays and tables are nested over the limit of 80 levels",
+        ),
         None if cause.message().starts_with("invalid type") => error.note(EXAMPLE),
         None => error,
     }

@@ -121,3 +121,15 @@ fn a_compile_goes_on_when_no_thread_can_start() {
     let report = Ran::from(command.output().unwrap()).succeeds().stdout;
     assert_contains(&report, &["variants: 2"]);
 }
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+fn a_compile_takes_a_relative_temporary_folder() {
+    let folder = Folder::new();
+    folder.write("scale.py", SOURCE);
+    folder.write("kernels.toml", MANIFEST);
+    folder.write("temporary/kept", "");
+    let mut command = folder.command("compile kernels.toml --out k.bundle --no-cache --soc none");
+    command.env("PATH", env::var_os("PATH").unwrap());
+    Ran::from(command.env("TMPDIR", "temporary").output().unwrap()).succeeds();
+}
