@@ -142,6 +142,8 @@ fn a_broadcast_within_arithmetic_takes_every_row_as_aligned() {
             &[column, aligned, aligned].map(|view| view.shifted(1)),
             false,
         ),
+        // Even with no broadcast, a stride of 1 passes for aligned.
+        ("vadd_2d_float", &[column; 3], false),
         // These run as scalar code.
         ("vadd_2d_float", &[aligned, packed, packed], true),
         ("vadd_2d_float", &[line.shifted(1), packed, packed], true),
