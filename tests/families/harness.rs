@@ -1,17 +1,14 @@
 //! Runs every variant of a kernel on values given as `f64`, and compares its output slot by slot.
 
-use std::sync::LazyLock;
-
-use ascend_aot::{Arg, Bundle, DType, Device, Element, Kernel, Result, Stream, Tensor};
+use ascend_aot::{Arg, DType, Element, Kernel, Result, Stream, Tensor};
 use half::{bf16, f16};
+
+use crate::target::{self, BUNDLE};
 
 /// Elements in a slot of the output, as in `kernels/slots.py`.
 const SLOT: usize = 1024;
 /// What the output holds before a launch.
 pub const INITIAL: f64 = 5.0;
-
-pub static BUNDLE: LazyLock<Bundle> =
-    LazyLock::new(|| Bundle::from_bytes(include_bytes!("kernels/kernels.bundle")).unwrap());
 
 /// `len` whole numbers from `low` to `high`, in a scrambled order that depends on `seed`.
 pub fn integers(seed: u32, len: usize, low: i32, high: i32) -> Vec<f64> {
@@ -73,7 +70,7 @@ impl<'a> Case<'a> {
         for (slot, values) in expected.chunks_mut(SLOT).zip(slots) {
             slot[..values.len()].copy_from_slice(values);
         }
-        let stream = checked_stream();
+        let stream = target::stream();
         for kernel in self.variants() {
             let output = self.launch(&stream, &kernel, expected.len()).unwrap();
             for (position, (found, &wanted)) in output.into_iter().zip(&expected).enumerate() {
@@ -87,11 +84,11 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Checks that each variant fails, with an error that holds all of `phrases`.
+    /// Checks that each variant fails on the emulator, with an error that holds all of `phrases`.
     #[cfg(feature = "emulator")]
     pub fn fails_with(&self, phrases: &[&str]) {
         for kernel in self.variants() {
-            let outcome = self.launch(&checked_stream(), &kernel, 2 * SLOT);
+            let outcome = self.launch(&target::emulated_stream(), &kernel, 2 * SLOT);
             let message = outcome.expect_err("the launch succeeded").to_string();
             for phrase in phrases {
                 assert!(
@@ -125,11 +122,6 @@ impl<'a> Case<'a> {
         stream.synchronize()?;
         Ok(tensors[self.inputs.len()].download(stream))
     }
-}
-
-fn checked_stream() -> Stream {
-    let device = Device::options().check(true).open().unwrap();
-    device.stream().unwrap()
 }
 
 /// A tensor of whichever type a variant takes.

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use ascend_aot_emulator::machine::{FAMILIES, family};
 
-use crate::harness::BUNDLE;
+use crate::target::BUNDLE;
 
 /// Families of the compiler's library that no Triton source is known to produce with the pinned
 /// toolchain. The emulator's own tests call them directly.

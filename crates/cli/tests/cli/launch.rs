@@ -4,7 +4,8 @@ use std::os::unix::fs::symlink;
 
 use crate::support::*;
 
-const KERNEL: &str = "launch k.bundle layer_norm_baseline --select T=fp32";
+/// The committed bundle has no NPU binaries.
+const KERNEL: &str = "launch k.bundle layer_norm_baseline --select T=fp32 --device emulator";
 const ARGUMENTS: &str = "eps=1e-5 N=4 stride=4 X=x.npy Y=empty:2x4 Weight=w.npy Bias=zeros:4 \
                          Mean=empty:2 Rstd=empty:2";
 
@@ -46,7 +47,7 @@ fn the_grid_has_up_to_three_axes_and_a_limit() {
     let folder = folder();
     let launch = |grid| {
         folder.run(&format!(
-            "{KERNEL} {ARGUMENTS} --device emulator --profile p.json --grid {grid}"
+            "{KERNEL} {ARGUMENTS} --profile p.json --grid {grid}"
         ))
     };
     launch("2,3,5").succeeds();
@@ -97,9 +98,7 @@ fn mistaken_arguments_are_named() {
 fn a_fault_names_the_python_line_and_saves_nothing() {
     let folder = folder();
     let launch = |arguments: &str, more: &str| {
-        folder.run(&format!(
-            "{KERNEL} --device emulator --save Y=y.npy {arguments} {more}"
-        ))
+        folder.run(&format!("{KERNEL} --save Y=y.npy {arguments} {more}"))
     };
     let unset = ARGUMENTS.replace("zeros:4", "empty:4");
     launch(ARGUMENTS, "--grid 3 --check").fails(&["layer_norm_baseline.py:"]);
