@@ -18,15 +18,16 @@ fn broadcasts() {
     ]);
 }
 
+/// With rows this wide, the compiler narrows a mask in place, in a loop with no barrier.
 #[test]
 fn masks() {
-    let x = integers(2, 35, -5, 9);
+    let x = integers(2, 95, -5, 9);
     Case::new("odd_masks", &[&x]).gives(&[
-        tabulate([5, 7], |[i, j]| match x[i] > 0.0 && x[j] > 0.0 {
-            true => x[i * 7 + j],
+        tabulate([5, 19], |[i, j]| match x[i] > 0.0 && x[j] > 0.0 {
+            true => x[i * 19 + j],
             false => 2.0,
         }),
-        tabulate([35], |[i]| f64::from(x[i] > 3.0)),
+        tabulate([95], |[i]| f64::from(x[i] > 3.0)),
     ]);
 }
 

@@ -26,8 +26,8 @@ def odd_broadcasts(X: tl.tensor, Out: tl.tensor) -> None:
 
 @triton.jit
 def odd_masks(X: tl.tensor, Out: tl.tensor) -> None:
-    column, row = tl.load(X + tl.arange(0, 5)), tl.load(X + tl.arange(0, 7))
-    matrix = tl.load(X + offsets_2d(5, 7))
+    column, row = tl.load(X + tl.arange(0, 5)), tl.load(X + tl.arange(0, 19))
+    matrix = tl.load(X + offsets_2d(5, 19))
     put(Out, 0, tl.where((column > 0)[:, None] & (row > 0)[None, :], matrix, 2.0))
     put(Out, 1, (matrix > 3).to(tl.float32))
 

@@ -57,6 +57,16 @@ impl OnChipAccesses {
     }
 }
 
+/// The compiler turns some operations into a loop of one call, with no barrier. It trusts the
+/// library to order its own use of the scratch buffer, and the pipe to read a row before a later
+/// pass narrows another row into the same place.
+fn is_ordered_in_a_loop(earlier: Use, later: Use) -> bool {
+    matches!(
+        (earlier, later),
+        (Use::Scratch, Use::Scratch) | (Use::Read, Use::Write)
+    )
+}
+
 impl Log {
     fn race(
         &self,
@@ -74,15 +84,9 @@ impl Log {
             if earlier.number <= complete {
                 break;
             }
-            // The compiler turns some operations into a loop of one call, with one scratch buffer
-            // and no barrier. It trusts the library to order its own use of that.
-            let is_own_scratch = || {
-                (usage, logged_use) == (Use::Scratch, Use::Scratch)
-                    && earlier.origin == operation.origin
-            };
             if let Some(byte) = region.common_byte(other)
                 && earlier != operation
-                && !is_own_scratch()
+                && !(earlier.origin == operation.origin && is_ordered_in_a_loop(logged_use, usage))
             {
                 return Some((*earlier, logged_use, byte));
             }
