@@ -89,8 +89,8 @@ pub enum Error {
     /// A kernel was not compiled for the card.
     #[error(
         "{kernel} has no NPU binary for {soc}; source CANN's set_env.sh and build again with \
-         ASCEND_AOT_SOC={soc}, or set ASCEND_AOT_BUNDLE to a bundle that `ascend-aot compile` \
-         made on a machine with CANN's compiler"
+         ASCEND_AOT_SOC={soc}, or use a bundle that `ascend-aot compile` made on a machine with \
+         CANN's compiler (for the built-in kernels, name it in ASCEND_AOT_BUNDLE)"
     )]
     #[non_exhaustive]
     NoBinary {
