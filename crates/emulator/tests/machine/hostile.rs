@@ -1,10 +1,11 @@
 //! Damaged programs are refused, fault or run. They never panic or hang.
 
-use ascend_aot_emulator::machine::Program;
+use ascend_aot_emulator::machine::{FaultKind, Program};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
+use crate::builder::Function;
 use crate::cube::{BiasLoad, Matmul, PLAIN};
 use crate::device::Device;
 use crate::observed::Log;
@@ -130,4 +131,22 @@ fn a_program_that_is_cut_off_anywhere_is_refused() {
             assert!(!survive(&text[..end]), "{}", &text[..end]);
         }
     }
+}
+
+#[test]
+fn what_a_call_overwrites_counts_against_the_budget() {
+    let reductions = |padded_rows: i64| {
+        let mut f = Function::default();
+        let source = f.buffer("ub", "f16", 0, &[(1, 16 * padded_rows), (1, 16), (16, 1)]);
+        let target = f.buffer("ub", "f16", 64, &[(1, 2 * padded_rows), (1, 2), (1, 1)]);
+        f.repeat(50, &[], |f, _| {
+            f.call("reduce_max_aar_half", &[&source, &target], &[0]);
+            vec![]
+        });
+        f.on_vector_core()
+    };
+    let mut device = Device::new();
+    device.step_budget = 10_000;
+    let fault = device.run(&reductions(1)).fault(&reductions(49_000));
+    assert_eq!(fault.kind, FaultKind::BudgetExhausted(10_000));
 }

@@ -108,3 +108,36 @@ impl Log {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checker::access::Origin;
+    use crate::machine::{Core, Element, Pipe, Space, View};
+
+    /// Whether two uses of one place by these instructions race, with no barrier between them.
+    fn races(uses: [(u32, Use); 2]) -> bool {
+        let (mut order, mut accesses) = (Order::default(), OnChipAccesses::default());
+        let view = View::new(Space::Ub, Element::F32, 0).with_axes(&[(8, 1)]);
+        let mut found = false;
+        for (instruction, usage) in uses {
+            let origin = Origin {
+                instruction,
+                parameter: None,
+            };
+            let operation = order.issue(Agent::new(Core::Vector0, Pipe::V), origin);
+            Region::for_each(&view, |region| {
+                found |= accesses.access(&order, operation, usage, region).is_some();
+            });
+        }
+        found
+    }
+
+    #[test]
+    fn a_looped_call_may_overwrite_what_it_read_but_not_use_what_it_wrote() {
+        assert!(!races([(0, Use::Read), (0, Use::Write)]));
+        assert!(races([(0, Use::Read), (1, Use::Write)]));
+        assert!(races([(0, Use::Write), (0, Use::Read)]));
+        assert!(races([(0, Use::Write), (0, Use::Write)]));
+    }
+}

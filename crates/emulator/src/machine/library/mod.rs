@@ -7,6 +7,7 @@ mod cube;
 mod debug;
 mod families;
 mod global;
+mod layout;
 mod lock;
 mod on_chip;
 mod operands;

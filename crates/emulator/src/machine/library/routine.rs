@@ -85,8 +85,8 @@ impl Routine {
         for &position in views {
             largest = largest.max(check_view(operands.view(position))?);
         }
-        context.charge(largest * size_of::<f32>() as u64);
         let overrun = call.check(operands)?;
+        context.charge(largest.max(overrun.elements) * size_of::<f32>() as u64);
         if context.is_observed() {
             self.announce_vector(call, views, &overrun, context, operands);
         }

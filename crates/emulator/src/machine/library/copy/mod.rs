@@ -6,13 +6,14 @@ mod runs;
 use super::atomic::{self, AtomicKind};
 use super::context::Context;
 use super::global::{Intent, Window, require_aligned};
+use super::layout::{per_block, steps_by_blocks};
 use super::on_chip::{self, BLOCK, check_view};
 use super::operands::Operands;
 use crate::machine::fault::FaultKind;
 use crate::machine::observer::{Event, Transfer, TransferKind};
 use crate::machine::types::Space;
 use crate::machine::view::View;
-use route::{Route, is_whole_blocks, per_block, until_next_block};
+use route::{Route, until_next_block};
 use runs::{for_each_run, run_length};
 
 const PAD_WITH_ZERO: i64 = 0;
@@ -227,7 +228,5 @@ fn with_columns(view: &View, columns: i64) -> View {
 
 /// Whether the rows of a view are contiguous, and lie a whole number of blocks apart.
 fn has_rows_blocks_apart(view: &View) -> bool {
-    let mut outer = view.sizes().iter().zip(view.strides()).rev().skip(1);
-    view.inner_axis().1 == 1
-        && outer.all(|(&size, &stride)| size == 1 || is_whole_blocks(view, stride))
+    view.inner_axis().1 == 1 && steps_by_blocks(view)
 }

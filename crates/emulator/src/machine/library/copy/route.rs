@@ -3,6 +3,7 @@
 //! The hardware moves *bursts*, runs that are contiguous on both sides and start a block of UB.
 
 use crate::machine::fault::FaultKind;
+use crate::machine::library::layout::is_whole_blocks;
 use crate::machine::library::on_chip::BLOCK;
 use crate::machine::view::View;
 
@@ -132,15 +133,6 @@ impl Route {
                 && (burst..=burst + largest_gap).contains(&global.strides()[axis])
         })
     }
-}
-
-/// The number of elements in a block.
-pub fn per_block(view: &View) -> i64 {
-    (BLOCK / view.element.bytes()) as i64
-}
-
-pub fn is_whole_blocks(view: &View, elements: i64) -> bool {
-    elements & (per_block(view) - 1) == 0
 }
 
 /// How many elements lie between a view's start and the next block.

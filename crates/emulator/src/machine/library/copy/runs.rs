@@ -1,5 +1,6 @@
 //! The contiguous runs in which the host copies one view to another.
 
+use crate::machine::library::layout::is_packed;
 use crate::machine::view::View;
 
 /// How many elements of a row are contiguous in both views.
@@ -16,7 +17,7 @@ pub fn run_length(source: &View, target: &View) -> i64 {
 #[inline]
 pub fn for_each_run(source: &View, target: &View, mut visit: impl FnMut(u64, u64, usize)) {
     let width = source.element.bytes();
-    if is_dense(source) && is_dense(target) {
+    if is_packed(source) && is_packed(target) {
         return visit(
             source.address(),
             target.address(),
@@ -35,17 +36,4 @@ pub fn for_each_run(source: &View, target: &View, mut visit: impl FnMut(u64, u64
             );
         }
     });
-}
-
-fn is_dense(view: &View) -> bool {
-    let mut expected = 1;
-    view.sizes()
-        .iter()
-        .zip(view.strides())
-        .rev()
-        .all(|(&size, &stride)| {
-            let dense = size == 1 || stride == expected;
-            expected *= size;
-            dense
-        })
 }

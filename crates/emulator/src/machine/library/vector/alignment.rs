@@ -2,17 +2,9 @@
 //! its own test of that, and most fall back on scalar code for operands that fail it.
 
 use super::call::Call;
-use super::grid::Grid;
+use crate::machine::library::layout::{BLOCK_BITS, is_whole_blocks, outer_axes, steps_by};
 use crate::machine::library::on_chip::BLOCK;
 use crate::machine::view::View;
-
-const BLOCK_BITS: u32 = 8 * BLOCK as u32;
-
-/// How many elements of a view fill a block.
-#[inline]
-pub fn per_block(view: &View) -> i64 {
-    (BLOCK_BITS >> view.element.bits().trailing_zeros()).into()
-}
 
 /// The next multiple of a positive `unit`.
 #[inline]
@@ -32,41 +24,11 @@ pub fn starts_block(view: &View) -> bool {
     bits_into_block(view) == 0
 }
 
-#[inline]
-pub fn is_whole_blocks(view: &View, elements: i64) -> bool {
-    elements & (per_block(view) - 1) == 0
-}
-
 /// Whether there are gaps within the rows of a view.
 #[inline]
 pub fn has_gaps(view: &View) -> bool {
     let (columns, step) = view.inner_axis();
     step != 1 && columns > 1
-}
-
-/// Whether a view has no gaps, within its rows or between them.
-pub fn is_packed(view: &View) -> bool {
-    Grid::new(view).is_dense()
-}
-
-/// The size and stride of each axis but the last.
-#[inline]
-fn outer_axes(view: &View) -> impl Iterator<Item = (i64, i64)> {
-    let outer = view.sizes().iter().take(view.rank() - 1);
-    outer.copied().zip(view.strides().iter().copied())
-}
-
-/// Whether the rows of a view lie whole units of `bits` apart.
-#[inline]
-fn steps_by(view: &View, bits: u32) -> bool {
-    let is_whole =
-        |stride: i64| (stride as u32).wrapping_mul(view.element.bits()) & (bits - 1) == 0;
-    outer_axes(view).all(|(size, stride)| size == 1 || is_whole(stride))
-}
-
-#[inline]
-pub fn steps_by_blocks(view: &View) -> bool {
-    steps_by(view, BLOCK_BITS)
 }
 
 /// Whether the rows of a view are contiguous, and each starts a unit of `bits`.

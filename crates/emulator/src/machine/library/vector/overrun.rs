@@ -2,24 +2,29 @@
 
 use std::ops::Range;
 
-use super::alignment::{has_gaps, is_packed, round_up};
+use super::alignment::{has_gaps, round_up};
 use crate::machine::fault::FaultKind;
+use crate::machine::library::layout::is_packed;
 use crate::machine::library::on_chip::check_view;
 use crate::machine::view::View;
 
 /// Runs of bits of UB that a call leaves with values that mean nothing.
 #[derive(Default)]
-pub struct Overrun(Vec<Range<usize>>);
+pub struct Overrun {
+    bits: Vec<Range<usize>>,
+    /// The elements that were walked to find them. Strides can make that far more than an operand.
+    pub elements: u64,
+}
 
 impl Overrun {
     pub fn bits(&self) -> &[Range<usize>] {
-        &self.0
+        &self.bits
     }
 
     /// Sets every bit, as in fresh memory.
     #[inline]
     pub fn poison(&self, ub: &mut [u8]) {
-        for bits in &self.0 {
+        for bits in &self.bits {
             set_bits(ub, bits);
         }
     }
@@ -91,9 +96,7 @@ impl Footprint {
         if self.0.is_empty() {
             return Ok(Overrun::default());
         }
-        for view in &self.0 {
-            check_view(view)?;
-        }
+        let elements = self.0.iter().map(check_view).sum::<Result<_, _>>()?;
         let (kept, mut spoilt) = (runs_of_bits(results), Vec::new());
         for Range { mut start, end } in runs_of_bits(self.0.iter()) {
             let later = &kept[kept.partition_point(|run| run.end <= start)..];
@@ -104,7 +107,10 @@ impl Footprint {
             spoilt.push(start..end);
         }
         spoilt.retain(|run| !run.is_empty());
-        Ok(Overrun(spoilt))
+        Ok(Overrun {
+            bits: spoilt,
+            elements,
+        })
     }
 }
 

@@ -1,14 +1,14 @@
 //! Reductions, scans and sorts.
 
 use super::super::alignment::{
-    has_gaps, per_block, round_up, rows_start_blocks, starts_aligned, starts_block,
-    suits_vector_unit,
+    has_gaps, round_up, rows_start_blocks, starts_aligned, starts_block, suits_vector_unit,
 };
 use super::super::arithmetic::Binary;
 use super::super::call::Call;
 use super::super::grid::LAST;
 use super::super::overrun::Footprint;
 use super::{Verdict, WORD_BITS, require};
+use crate::machine::library::layout::per_block;
 use crate::machine::view::View;
 
 /// How many elements the hardware sorts at once.

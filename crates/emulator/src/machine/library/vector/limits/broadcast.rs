@@ -2,13 +2,14 @@
 //! block; its other strides, and where its result starts, are taken on trust.
 
 use super::super::alignment::{
-    bits_into_block, has_gaps, is_laid_out_in, is_packed, is_whole_blocks, per_block, round_up,
-    rows_start_blocks, starts_block, steps_by_blocks, suits_vector_unit,
+    bits_into_block, has_gaps, is_laid_out_in, round_up, rows_start_blocks, starts_block,
+    suits_vector_unit,
 };
 use super::super::call::Call;
 use super::super::operation::{Broadcast, Rows};
 use super::super::overrun::Footprint;
 use super::{MAX_REPEATS, Verdict, WORD_BITS, require};
+use crate::machine::library::layout::{is_packed, is_whole_blocks, per_block, steps_by_blocks};
 use crate::machine::types::Element::I1;
 use crate::machine::view::View;
 

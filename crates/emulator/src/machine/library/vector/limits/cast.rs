@@ -1,10 +1,11 @@
 //! Casts.
 
-use super::super::alignment::{is_all_aligned, per_block, round_up};
+use super::super::alignment::{is_all_aligned, round_up};
 use super::super::call::Call;
 use super::super::operation::Operation;
 use super::super::overrun::Footprint;
 use super::{Verdict, WORD_BITS, never_broadcasts, require, stride_fits};
+use crate::machine::library::layout::per_block;
 use crate::machine::types::Element::{self, Bf16, F16, F32};
 use crate::machine::view::View;
 

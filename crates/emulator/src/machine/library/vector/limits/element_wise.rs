@@ -1,14 +1,13 @@
 //! Arithmetic, bitwise calls and comparisons.
 
-use super::super::alignment::{
-    is_all_aligned, is_whole_blocks, per_block, scalar_columns, starts_block, steps_by_blocks,
-};
+use super::super::alignment::{is_all_aligned, scalar_columns, starts_block};
 use super::super::arithmetic::Unary;
 use super::super::call::Call;
 use super::super::grid::Grid;
 use super::super::operation::Operation;
 use super::super::overrun::Footprint;
 use super::{MAX_REPEATS, Verdict, WORD_BITS, never_broadcasts, require, stride_fits};
+use crate::machine::library::layout::{is_whole_blocks, per_block, steps_by_blocks};
 use crate::machine::library::on_chip::BLOCK;
 use crate::machine::types::{Element, Space};
 use crate::machine::view::View;

@@ -1,13 +1,14 @@
 //! Copies, sequences, transposes and other calls that pick elements.
 
 use super::super::alignment::{
-    bits_into_block, has_block_strides, has_gaps, is_laid_out_in, is_packed, is_whole_blocks,
-    per_block, round_up, rows_start_blocks, starts_block,
+    bits_into_block, has_block_strides, has_gaps, is_laid_out_in, round_up, rows_start_blocks,
+    starts_block,
 };
 use super::super::call::Call;
 use super::super::grid::LAST;
 use super::super::overrun::Footprint;
 use super::{Verdict, WORD_BITS, never_broadcasts, require, stride_fits};
+use crate::machine::library::layout::{is_packed, is_whole_blocks, per_block};
 use crate::machine::types::Element;
 use crate::machine::view::View;
 
