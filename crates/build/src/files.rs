@@ -1,21 +1,14 @@
 //! Reading and writing files.
 
 use std::env;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
-
-/// The folder that holds `file`.
-pub(crate) fn folder_of(file: &Path) -> &Path {
-    file.parent()
-        .filter(|folder| *folder != Path::new(""))
-        .unwrap_or(Path::new("."))
-}
+use crate::replace::{Staged, commit_all, folder_of};
 
 /// Reads a file of at most `limit` bytes.
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
@@ -54,25 +47,12 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let replace = || {
         let target = past_links(path)?;
-        let old = fs::metadata(&target).ok();
         // Renaming over a device such as /dev/null would remove it.
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
+        if fs::metadata(&target).is_ok_and(|old| !old.is_file()) {
             return fs::write(target, bytes);
         }
-        // The mode of any new file, less the umask; temporary files are private by default.
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(&target))?;
-        if let Some(old) = &old {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file_mut().write_all(bytes)?;
-        if old.is_some() {
-            // Otherwise a power cut could lose both the old contents and the new.
-            file.as_file().sync_data()?;
-        }
-        file.persist(&target)?;
-        Ok(())
+        let staged = Staged::new(&target, |file| file.write_all(bytes))?;
+        commit_all(vec![staged]).map_err(|(_, cause)| cause)
     };
     replace().map_err(Error::io("write", path))
 }

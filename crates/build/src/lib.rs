@@ -36,6 +36,8 @@ mod from_python;
 mod front_end;
 mod manifest;
 mod process;
+#[doc(hidden)]
+pub mod replace;
 mod sources;
 mod toolchain;
 mod workers;

@@ -15,6 +15,7 @@ pub(crate) use entry::Entry;
 use place::Place;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::replace::folder_of;
 use crate::{files, sources};
 
 /// The size of a manifest.
@@ -81,7 +82,7 @@ impl Manifest {
 
     /// The folder that source paths are relative to.
     pub(crate) fn root(&self) -> &Path {
-        files::folder_of(&self.path)
+        folder_of(&self.path)
     }
 
     /// An error at a line of this manifest.

@@ -11,7 +11,6 @@ mod npy;
 mod npy_header;
 mod pieces;
 mod read;
-mod replace;
 mod safetensors;
 mod saved;
 mod scalar;

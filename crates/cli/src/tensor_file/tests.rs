@@ -7,7 +7,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::location::Location;
-use super::replace::{Staged, commit_all};
 use super::{Outputs, Saved, TensorFile};
 
 fn save(path: &Path, shape: &[usize], elements: Vec<f32>) {
@@ -97,23 +96,4 @@ fn an_output_is_split_only_after_an_extension() {
         };
         assert_eq!(Location::of_output(Path::new(text)), expected);
     }
-}
-
-#[test]
-fn when_the_last_file_cannot_be_put_in_place_the_others_are_taken_back() {
-    let folder = tempfile::tempdir().unwrap();
-    let [old, new, blocked] = ["old", "new", "blocked"].map(|name| folder.path().join(name));
-    fs::write(&old, "before").unwrap();
-    let stage = |path| Staged::new(path, |file| std::io::Write::write_all(file, b"after")).unwrap();
-    let staged = vec![stage(&old), stage(&new), stage(&blocked)];
-    fs::create_dir(&blocked).unwrap();
-
-    assert_eq!(commit_all(staged).unwrap_err().0, 2);
-    assert_eq!(fs::read_to_string(&old).unwrap(), "before");
-    let mut left: Vec<_> = fs::read_dir(&folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    left.sort();
-    assert_eq!(left, [blocked, old]);
 }

@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use ascend_aot_build::replace::{self, Staged};
 use ascend_aot_bundle::Scalar;
 
 use super::error::{FileError, Problem};
 use super::location::{Format, Location};
 use super::read::regular_file;
-use super::replace::{self, Staged};
 use super::saved::{Saved, Slot};
 use super::{npy, safetensors};
 
@@ -136,7 +136,7 @@ fn resolve(path: &Path) -> Result<PathBuf, Problem> {
         Ok(existing) if existing.permissions().readonly() => Err(Problem::ReadOnly),
         Ok(_) => Ok(path.canonicalize()?),
         Err(Problem::NotFound) => {
-            let folder = replace::folder(path)
+            let folder = replace::folder_of(path)
                 .canonicalize()
                 .map_err(|_| Problem::NoFolder)?;
             match fs::read_link(path) {

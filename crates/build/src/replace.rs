@@ -14,11 +14,16 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// Has `write` fill a temporary file with the mode of `target`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be made or written.
     pub fn new(target: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Self> {
         // The mode of any new file, less the umask; temporary files are private by default.
         let mut file = temporary()
             .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder(target))?;
+            .tempfile_in(folder_of(target))?;
         let old = fs::metadata(target).ok();
         if let Some(old) = &old {
             file.as_file().set_permissions(old.permissions())?;
@@ -47,7 +52,7 @@ impl Staged {
         let old = if undoable && target.exists() {
             Some(
                 temporary()
-                    .make_in(folder(&target), keep_old)?
+                    .make_in(folder_of(&target), keep_old)?
                     .into_temp_path(),
             )
         } else {
@@ -75,7 +80,11 @@ impl Replaced {
     }
 }
 
-/// Puts every file in place. If one fails, restores the others and returns its position.
+/// Puts every file in place.
+///
+/// # Errors
+///
+/// If one fails: its position and the cause. The others are restored.
 pub fn commit_all(files: Vec<Staged>) -> Result<(), (usize, io::Error)> {
     let count = files.len();
     let mut done = Vec::new();
@@ -98,8 +107,33 @@ fn temporary() -> Builder<'static, 'static> {
 }
 
 /// The folder that holds `path`.
-pub fn folder(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn when_the_last_file_cannot_be_put_in_place_the_others_are_taken_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new, blocked] = ["old", "new", "blocked"].map(|name| folder.path().join(name));
+        fs::write(&old, "before").unwrap();
+        let stage =
+            |path| Staged::new(path, |file| std::io::Write::write_all(file, b"after")).unwrap();
+        let staged = vec![stage(&old), stage(&new), stage(&blocked)];
+        fs::create_dir(&blocked).unwrap();
+
+        assert_eq!(commit_all(staged).unwrap_err().0, 2);
+        assert_eq!(fs::read_to_string(&old).unwrap(), "before");
+        let mut left: Vec<_> = fs::read_dir(&folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
+        left.sort();
+        assert_eq!(left, [blocked, old]);
+    }
 }
