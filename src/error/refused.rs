@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::kind::{Error, Result};
 
-/// An [`Error`], with the tensor or buffer that the failed call took. `?` drops that, and passes
-/// the error on.
+/// An [`Error`], with the tensor or buffer that the failed call took. `?` into an [`Error`] drops
+/// that, and passes the error on.
 ///
 /// ```
 /// # let stream = ascend_aot::Device::auto()?.stream()?;

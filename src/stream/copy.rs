@@ -185,6 +185,20 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// Whether the runtime can enqueue a copy. If not, the stream must be free to wait instead.
+    pub(super) fn can_enqueue(&self, from: &Region, to: &Region) -> Result<bool> {
+        let mut runs = from.runs_to(to);
+        let is_aligned = runs.all(|(from, to, _)| (from | to).is_multiple_of(ASYNC_ALIGNMENT));
+        if !is_aligned && !self.state.may_wait() {
+            return Err(Error::unsupported(
+                "during a capture a copy, and each row of one with gaps, must start at a \
+                 multiple of 64 bytes",
+                "copy whole tensors, or views at such offsets",
+            ));
+        }
+        Ok(is_aligned)
+    }
+
     /// Enqueues a copy, or makes it in stream order if the runtime cannot enqueue it.
     ///
     /// # Safety
@@ -196,17 +210,7 @@ impl Turn<'_> {
         to: &Region,
         kind: aclrtMemcpyKind,
     ) -> Result<()> {
-        if from
-            .runs_to(to)
-            .any(|(from, to, _)| !(from | to).is_multiple_of(ASYNC_ALIGNMENT))
-        {
-            if !self.state.may_wait() {
-                return Err(Error::unsupported(
-                    "during a capture a copy, and each row of one with gaps, must start at a \
-                     multiple of 64 bytes",
-                    "copy whole tensors, or views at such offsets",
-                ));
-            }
+        if !self.can_enqueue(from, to)? {
             self.synchronize()?;
             // SAFETY: the caller still borrows both, and the only stream that may use them is idle.
             return unsafe { self.copy_now(from, to, kind) };

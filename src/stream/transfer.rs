@@ -118,13 +118,13 @@ impl Stream {
         let (buffer, (turn, host)) = Refused::unless(buffer, |buffer| {
             let mut turn = self.lane.enter()?;
             let host = turn.hold_pinned(buffer, tensor)?;
+            turn.can_enqueue(&host, tensor)?;
             turn.hold(name, Memory::of(tensor), written)?;
             Ok((turn, host))
         })?;
         match enqueue(turn, &host) {
             Ok(end) => Ok(Transfer { buffer, end }),
-            // A capture's refusal comes before any part of the copy is enqueued.
-            Err(error @ Error::Unsupported { .. }) => Err(Refused::new(error, buffer)),
+            // A part of the copy may be enqueued by now.
             Err(error) => Err(Refused::new(error, Pinned::empty())),
         }
     }
