@@ -46,6 +46,10 @@ impl Submit for DryRun<'_> {
         Ok(())
     }
 
+    fn skip(&self, kernel: &Kernel) -> Result<()> {
+        self.context.check(kernel)
+    }
+
     fn constants(&self) -> Result<&TensorRef<u8>> {
         Ok(&self.constants)
     }

@@ -26,6 +26,13 @@ pub trait Submit {
     #[doc(hidden)]
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()>;
 
+    /// Is told of a launch with no blocks, which enqueues nothing.
+    #[doc(hidden)]
+    #[inline]
+    fn skip(&self, _kernel: &Kernel) -> Result<()> {
+        Ok(())
+    }
+
     /// The device's copy of the table in the `constants` module.
     #[doc(hidden)]
     fn constants(&self) -> Result<&TensorRef<u8>>;
@@ -43,6 +50,11 @@ impl<Q: Queue> Submit for &Q {
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()> {
         // SAFETY: the caller's duty is the same.
         unsafe { (**self).submit(kernel, grid, args) }
+    }
+
+    #[inline]
+    fn skip(&self, kernel: &Kernel) -> Result<()> {
+        (**self).skip(kernel)
     }
 
     #[inline]
@@ -102,7 +114,7 @@ impl Kernel {
         match grid.into().checked()? {
             // SAFETY: the grid is checked, and the rest is the caller's duty.
             Some(grid) => unsafe { queue.submit(self, grid, args) },
-            None => Ok(()),
+            None => queue.skip(self),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::thread;
 
-use ascend_aot::engine::{Call, Context, Prepared, Workspace};
+use ascend_aot::engine::{Call, Context, DryRun, Prepared, Workspace};
 use ascend_aot::ops::{BiasShape, LayerNorm, Matmul, MatmulShape, Reorder, Shape};
 use ascend_aot::{Error, Result, f16};
 use ascend_aot_emulator::{Cann, Emulator};
@@ -301,5 +301,18 @@ fn failing_each_acl_call_in_turn_gives_an_error_and_leaks_nothing_else() {
         assert_eq!(usage.binaries, usize::from(failed == "aclrtBinaryUnLoad"));
         assert_eq!(usage.allocations, 3 + usize::from(failed == "aclrtFree"));
         assert_eq!(emulator.misuses(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_dry_run_needs_a_binary_even_for_a_launch_of_no_blocks() {
+    // SAFETY: no handle is passed in.
+    let card = unsafe { Context::with_table(crate::idle_acl::table(false)) }.unwrap();
+    let (dry_run, kernel) = (DryRun::new(&card), count::Kernel::new().unwrap());
+    for blocks in [1, 0] {
+        let y = &mut ascend_aot::TensorViewMut::absent();
+        // SAFETY: a dry run touches no memory.
+        let launched = unsafe { kernel.launch(&&dry_run, blocks, count::Args { y, n: 0 }) };
+        assert!(matches!(launched, Err(Error::NoBinary { .. })), "{blocks}");
     }
 }
