@@ -46,6 +46,7 @@ fn a_mistake_is_named_with_its_line() {
             "unknown field `kernels`, expected `kernel`",
         ),
         ("[[kernel]]", "[kernel]", 1, "[[kernel]]"),
+        ("constants", "recursion", 6, "unknown field `recursion`"),
         ("constants", "constant", 6, "unknown field `constant`"),
         ("source = \"k.py\"", "", 1, "missing field `source`"),
         ("\"k.py\"", "k.py", 2, "must be quoted"),

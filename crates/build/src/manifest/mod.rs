@@ -118,11 +118,16 @@ fn syntax_error(cause: &toml::de::Error, text: &str, place: &Place<'_>) -> Error
             "this line has the character {}; TOML wants plain spaces and quotes",
             odd.escape_unicode()
         )),
-        None if cause.message().contains("recursion") => place.error(
+        None if is_too_deep(cause.message()) => place.error(
             cause.span().unwrap_or_default(),
             "arrays and tables are nested over the limit of 80 levels",
         ),
         None if cause.message().starts_with("invalid type") => error.note(EXAMPLE),
         None => error,
     }
+}
+
+/// Whether this is the parser's message for nested values, or its message for a dotted key.
+fn is_too_deep(message: &str) -> bool {
+    message.starts_with("cannot recurse further") || message.starts_with("recursion limit")
 }
