@@ -32,6 +32,8 @@ macro_rules! with_acl_functions {
             fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError;
             fn aclrtDestroyStream(stream: aclrtStream) -> aclError;
             fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError;
+            fn aclrtSynchronizeStreamWithTimeout(stream: aclrtStream, ms: i32) -> aclError;
+            fn aclrtSetStreamFailureMode(stream: aclrtStream, mode: u64) -> aclError;
             fn aclrtStreamQuery(stream: aclrtStream, status: *mut aclrtStreamStatus) -> aclError;
             fn aclrtStreamWaitEvent(stream: aclrtStream, event: aclrtEvent) -> aclError;
 
@@ -42,6 +44,7 @@ macro_rules! with_acl_functions {
                 event: aclrtEvent, status: *mut aclrtEventRecordedStatus
             ) -> aclError;
             fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError;
+            fn aclrtSynchronizeEventWithTimeout(event: aclrtEvent, ms: i32) -> aclError;
             fn aclrtEventElapsedTime(ms: *mut f32, start: aclrtEvent, end: aclrtEvent) -> aclError;
 
             fn aclrtGetMemInfo(kind: aclrtMemAttr, free: *mut usize, total: *mut usize) -> aclError;
@@ -91,7 +94,15 @@ macro_rules! with_acl_functions {
     };
 }
 
-/// Marks our own providers of [`AclCalls`].
+/// The functions that a table may lack, since callers' own tables were written without them. They
+/// then return `ACL_ERROR_RT_FEATURE_NOT_SUPPORT`.
+pub(crate) const OPTIONAL: &[&str] = &[
+    "aclrtSetStreamFailureMode",
+    "aclrtSynchronizeEventWithTimeout",
+    "aclrtSynchronizeStreamWithTimeout",
+];
+
+/// Marks our own providers of [`AclCalls`] and [`HcclCalls`](crate::HcclCalls).
 pub trait Sealed {}
 
 macro_rules! declare_calls {

@@ -1,10 +1,7 @@
-//! Where CANN's runtime library may be.
+//! Where CANN's libraries may be.
 
 use std::env;
 use std::path::PathBuf;
-
-/// The recommended library, then the older one with the same functions.
-const LIBRARY_NAMES: [&str; 2] = ["libacl_rt.so", "libascendcl.so"];
 
 /// The folders that may hold CANN, best first: those that `set_env.sh` names, then the
 /// installer's defaults. They need not exist.
@@ -15,11 +12,11 @@ pub fn cann_roots() -> Vec<PathBuf> {
 }
 
 /// The files to try, best first. A bare name stands for the dynamic loader's own search.
-pub(crate) fn library_candidates() -> Vec<PathBuf> {
+pub(crate) fn library_candidates(names: &[&str]) -> Vec<PathBuf> {
     // Only `lib64`: `devlib` beside it holds link-time stubs with the same names.
-    let libraries = |root: PathBuf| LIBRARY_NAMES.map(|name| root.join("lib64").join(name));
+    let libraries = |root: PathBuf| names.iter().map(move |name| root.join("lib64").join(name));
     let mut candidates: Vec<_> = configured_roots().into_iter().flat_map(libraries).collect();
-    candidates.extend(LIBRARY_NAMES.map(PathBuf::from));
+    candidates.extend(names.iter().map(PathBuf::from));
     candidates.extend(default_roots().into_iter().flat_map(libraries));
     candidates
 }

@@ -15,7 +15,6 @@ pub enum Family {
 
 impl Family {
     /// The name that bundles record.
-    #[doc(hidden)]
     pub const fn name(self) -> &'static str {
         match self {
             Self::A2 => "A2",
@@ -53,10 +52,8 @@ pub struct Soc {
 
 impl Soc {
     /// The A2 chip to use when none is named: `Ascend910B4`.
-    #[doc(hidden)]
     pub const DEFAULT_A2: Self = Self::row("Ascend910B4", Family::A2, 20, 1500, 96, 32);
     /// The A3 chip to use when none is named: `Ascend910_9382`.
-    #[doc(hidden)]
     pub const DEFAULT_A3: Self = Self::row("Ascend910_9382", Family::A3, 24, 1800, 192, 64);
 
     /// Every supported chip.
@@ -69,6 +66,7 @@ impl Soc {
         Self::DEFAULT_A2,
         Self::row("Ascend910B4-1", Family::A2, 20, 1500, 168, 32),
         Self::row("Ascend910_9362", Family::A3, 20, 1500, 168, 64),
+        Self::row("Ascend910_9363", Family::A3, 20, 1500, 168, 32),
         Self::row("Ascend910_9372", Family::A3, 20, 1800, 192, 64),
         Self::row("Ascend910_9381", Family::A3, 24, 1800, 192, 64),
         Self::DEFAULT_A3,
@@ -94,9 +92,17 @@ impl Soc {
         }
     }
 
-    /// The name that ACL reports and that the compiler takes as its target.
+    /// The name that ACL reports.
     pub const fn name(self) -> &'static str {
         self.name
+    }
+
+    /// The chip that the compiler is told of. It does not know every name that ACL does.
+    pub fn compiler_target(self) -> &'static str {
+        match self.name {
+            "Ascend910_9363" => "Ascend910_9362",
+            name => name,
+        }
     }
 
     /// The chip's generation.
@@ -115,19 +121,16 @@ impl Soc {
     }
 
     /// The cores' clock rate.
-    #[doc(hidden)]
     pub const fn megahertz(self) -> u32 {
         self.megahertz
     }
 
     /// The size of the shared L2 cache.
-    #[doc(hidden)]
     pub const fn l2_bytes(self) -> u64 {
         self.l2_mib << 20
     }
 
     /// The size of global memory.
-    #[doc(hidden)]
     pub const fn memory_bytes(self) -> u64 {
         self.memory_gib << 30
     }

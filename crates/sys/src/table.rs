@@ -1,27 +1,21 @@
 //! The function table, and the ways to fill it.
 
 use crate::bindings::types::*;
-use crate::calls::{AclCalls, Sealed};
+use crate::calls::{AclCalls, OPTIONAL};
+use crate::hccl::{Hccl, HcclCalls};
+use crate::library::{self, EMULATOR_MARKER, c_functions};
 use crate::search::library_candidates;
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use std::error::Error;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use libloading::os::unix::Library;
+use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-/// Makes `dlopen` fail rather than load. libloading has no name for it.
-const RTLD_NOLOAD: c_int = if cfg!(target_vendor = "apple") {
-    0x10
-} else {
-    0x4
-};
-
-/// A symbol that only the emulator's shared library has.
-const EMULATOR_MARKER: &CStr = c"aclIsAscendAotEmulator";
+/// The recommended library, then the older one with the same functions.
+const LIBRARY_NAMES: &[&str] = &["libacl_rt.so", "libascendcl.so"];
 
 /// The ACL function table. It dereferences to [`AclCalls`], and clones share one table.
 ///
@@ -31,6 +25,8 @@ pub struct Acl {
     calls: Arc<dyn AclCalls>,
     origin: Arc<str>,
     is_emulator: bool,
+    /// The built-in emulator's collectives.
+    built_in_hccl: Option<Hccl>,
 }
 
 /// Why no function table could be filled.
@@ -45,6 +41,17 @@ pub enum LoadError {
     )]
     #[non_exhaustive]
     NoLibrary {
+        /// Each place that was tried, with the loader's reason.
+        attempts: Vec<String>,
+    },
+    /// No HCCL library could be opened.
+    #[error(
+        "cannot load CANN's collective library (libhccl.so), which only work across cards needs; \
+         install CANN 8.5.0 or later with HCCL and source its set_env.sh. Tried:\n  {}",
+        attempts.join("\n  ")
+    )]
+    #[non_exhaustive]
+    NoHccl {
         /// Each place that was tried, with the loader's reason.
         attempts: Vec<String>,
     },
@@ -78,7 +85,7 @@ impl Acl {
             loaded => return loaded,
         }
         let mut attempts = Vec::new();
-        for path in library_candidates() {
+        for path in library_candidates(LIBRARY_NAMES) {
             // SAFETY: whoever installed a library under this name vouches that it is CANN's.
             match unsafe { Self::open(&path) } {
                 Err(LoadError::NoLibrary { attempts: failed }) => attempts.extend(failed),
@@ -95,20 +102,10 @@ impl Acl {
     ///
     /// There is no such library, or it lacks a function.
     pub fn already_loaded() -> Result<Self, LoadError> {
-        // The global scope comes first: the host's own calls resolve there.
-        let process = Library::this();
-        if symbol(&process, c"aclInit").is_some() {
-            // SAFETY: the ACL names in a process are ACL's functions.
-            return unsafe { Self::from_library(process, "the process's ACL library") };
-        }
-        for path in library_candidates() {
-            // SAFETY: nothing is loaded, so no initialiser runs.
-            if let Ok(library) = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_NOLOAD) } {
-                // SAFETY: as above.
-                return unsafe { Self::from_library(library, &path.to_string_lossy()) };
-            }
-        }
-        Err(LoadError::NotLoaded)
+        let (library, origin) =
+            library::loaded("ACL", c"aclInit", LIBRARY_NAMES).ok_or(LoadError::NotLoaded)?;
+        // SAFETY: the ACL names in a process are ACL's functions.
+        unsafe { Self::from_library(library, &origin) }
     }
 
     /// Loads the library at `path`.
@@ -121,21 +118,12 @@ impl Acl {
     ///
     /// Loading runs the library's initialisers. Its `acl*` symbols must be ACL's functions.
     pub unsafe fn open(path: &Path) -> Result<Self, LoadError> {
-        let origin = path.to_string_lossy();
         // SAFETY: the caller vouches for the library.
-        match unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) } {
-            // SAFETY: as above.
-            Ok(library) => unsafe { Self::from_library(library, &origin) },
-            Err(error) => {
-                let reason = error.source().unwrap_or(&error).to_string();
-                let reason = reason
-                    .strip_prefix(&format!("{origin}: "))
-                    .unwrap_or(&reason);
-                Err(LoadError::NoLibrary {
-                    attempts: vec![format!("{origin}: {reason}")],
-                })
-            }
-        }
+        let library = unsafe { library::open(path) }.map_err(|attempt| LoadError::NoLibrary {
+            attempts: vec![attempt],
+        })?;
+        // SAFETY: as above.
+        unsafe { Self::from_library(library, &path.to_string_lossy()) }
     }
 
     /// Fills the table from a caller's own: `lookup` gives each function's address by name, and
@@ -143,7 +131,8 @@ impl Acl {
     ///
     /// # Errors
     ///
-    /// `lookup` has no address for a function.
+    /// `lookup` has no address for a function. It may lack `aclrtSetStreamFailureMode` and the
+    /// `WithTimeout` waits, which only collectives need: they then return "not supported".
     ///
     /// # Safety
     ///
@@ -154,26 +143,35 @@ impl Acl {
         mut lookup: impl FnMut(&CStr) -> Option<NonNull<c_void>>,
     ) -> Result<Self, LoadError> {
         // SAFETY: the caller's duty is the same.
-        let functions =
-            unsafe { CFunctions::resolve(&mut lookup) }.map_err(|symbol| LoadError::NoSymbol {
-                symbol,
-                origin: origin.to_owned(),
-            })?;
+        let functions = unsafe { CFunctions::resolve(origin, OPTIONAL, &mut lookup) }?;
         Ok(Self {
             calls: Arc::new(functions),
             origin: origin.into(),
             is_emulator: lookup(EMULATOR_MARKER).is_some(),
+            built_in_hccl: None,
         })
     }
 
     /// Wraps the built-in emulator.
     #[doc(hidden)]
-    pub fn from_emulator(calls: Arc<dyn AclCalls>) -> Self {
+    pub fn from_emulator(calls: Arc<impl AclCalls + HcclCalls + 'static>) -> Self {
         Self {
+            built_in_hccl: Some(Hccl::new(calls.clone(), "the emulator")),
             calls,
             origin: "the emulator".into(),
             is_emulator: true,
         }
+    }
+
+    /// The HCCL functions that go with these. It takes the library that the process has loaded, or
+    /// else loads CANN's, from the places that [`find`](Self::find) searches.
+    ///
+    /// # Errors
+    ///
+    /// No library opens, or the first that does lacks a function.
+    pub fn hccl(&self) -> Result<Hccl, LoadError> {
+        let built_in = self.built_in_hccl.clone();
+        built_in.map_or_else(|| Hccl::find(self), Ok)
     }
 
     /// Whether the functions are the emulator's, built in or as a shared library.
@@ -202,7 +200,7 @@ impl Acl {
     unsafe fn from_library(library: Library, origin: &str) -> Result<Self, LoadError> {
         let library = ManuallyDrop::new(library);
         // SAFETY: the caller vouches for the symbols, and the library stays loaded.
-        unsafe { Self::from_symbols(origin, |name| symbol(&library, name)) }
+        unsafe { Self::from_symbols(origin, |name| library::symbol(&library, name)) }
     }
 }
 
@@ -221,50 +219,8 @@ impl fmt::Debug for Acl {
     }
 }
 
-fn symbol(library: &Library, name: &CStr) -> Option<NonNull<c_void>> {
-    // SAFETY: any symbol's address is a valid untyped pointer.
-    let symbol = unsafe { library.get::<*mut c_void>(name.to_bytes_with_nul()) };
-    NonNull::new(symbol.ok()?.into_raw())
-}
-
 macro_rules! define_c_functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
-        #[allow(non_snake_case)]
-        struct CFunctions {
-            $($name: unsafe extern "C" fn($($type),*) -> $result,)*
-        }
-
-        impl CFunctions {
-            /// Fails with the name of the first function that is missing.
-            ///
-            /// # Safety
-            ///
-            /// As for [`Acl::from_symbols`].
-            unsafe fn resolve(
-                lookup: &mut dyn FnMut(&CStr) -> Option<NonNull<c_void>>,
-            ) -> Result<Self, &'static str> {
-                Ok(Self {
-                    $($name: {
-                        let name = concat!(stringify!($name), "\0").as_bytes();
-                        let address = CStr::from_bytes_with_nul(name).ok().and_then(&mut *lookup);
-                        type Function = unsafe extern "C" fn($($type),*) -> $result;
-                        let address = address.ok_or(stringify!($name))?;
-                        // SAFETY: the caller vouches for the signature.
-                        unsafe { mem::transmute::<NonNull<c_void>, Function>(address) }
-                    },)*
-                })
-            }
-        }
-
-        impl Sealed for CFunctions {}
-
-        impl AclCalls for CFunctions {
-            $(unsafe fn $name(&self, $($argument: $type),*) -> $result {
-                // SAFETY: the caller meets the C function's contract.
-                unsafe { (self.$name)($($argument),*) }
-            })*
-        }
-    };
+    ($($functions:tt)*) => { c_functions!(AclCalls; $($functions)*); };
 }
 
 crate::with_acl_functions!(define_c_functions);
@@ -292,6 +248,19 @@ mod tests {
                 .to_string()
                 .starts_with("old.so has no function aclmdlRIDestroy")
         );
+    }
+
+    #[test]
+    fn a_table_without_the_optional_functions_loads_and_says_so_when_they_are_called() {
+        let known = |name: &CStr| !OPTIONAL.contains(&name.to_str().unwrap());
+        // SAFETY: none of these addresses is called.
+        let acl = unsafe { Acl::from_symbols("old.so", |n| known(n).then(NonNull::dangling)) };
+        // SAFETY: the function is absent, so nothing reads the handle.
+        let status = unsafe {
+            acl.unwrap()
+                .aclrtSynchronizeStreamWithTimeout(std::ptr::null_mut(), 1)
+        };
+        assert_eq!(status, crate::ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
     }
 
     #[test]
