@@ -1,6 +1,7 @@
 //! A whole bundle: reading, writing and finding kernels in it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::iter;
@@ -23,10 +24,30 @@ pub struct Source {
     pub sha256: String,
 }
 
+/// What a bundle depends on besides the text of its sources.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Lookups {
+    /// The paths, relative to the manifest, at which an import found no module. The bundle is
+    /// stale once one of them exists.
+    pub absent: BTreeSet<String>,
+    /// The names of the environment variables that the sources read. No value is kept.
+    pub variables: BTreeSet<String>,
+}
+
+impl Lookups {
+    /// Stands among the variables for a source that walks the whole environment.
+    pub const EVERY_VARIABLE: &str = "*";
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Index {
     sources: Vec<Source>,
+    /// Format 1 has none.
+    #[serde(default)]
+    lookups: Lookups,
     kernels: Vec<Kernel>,
 }
 
@@ -45,7 +66,36 @@ impl Bundle {
             .iter()
             .try_for_each(|source| validate::relative_path(&source.path))?;
         validate::kernels(&kernels)?;
-        Ok(Self(Index { sources, kernels }))
+        Ok(Self(Index {
+            sources,
+            lookups: Lookups::default(),
+            kernels,
+        }))
+    }
+
+    /// This bundle, with what its sources looked for.
+    ///
+    /// # Errors
+    ///
+    /// If a path is not relative.
+    pub fn with_lookups(mut self, lookups: Lookups) -> Result<Self, Error> {
+        (lookups.absent.iter()).try_for_each(|path| validate::relative_path(path))?;
+        self.0.lookups = lookups;
+        Ok(self)
+    }
+
+    /// What the sources looked for besides each other.
+    pub fn lookups(&self) -> &Lookups {
+        &self.0.lookups
+    }
+
+    /// A bundle of other `kernels` from the same sources.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn with_kernels(&self, kernels: Vec<Kernel>) -> Result<Self, Error> {
+        Self::new(self.0.sources.clone(), kernels)?.with_lookups(self.0.lookups.clone())
     }
 
     /// Reads a bundle file.
@@ -81,6 +131,7 @@ impl Bundle {
         let (index, mut next_blob) = format::decode(&storage)?;
         let Index {
             sources,
+            lookups,
             mut kernels,
         } = serde_json::from_slice(&index).map_err(invalid_json)?;
         for variant in kernels.iter_mut().flat_map(|kernel| &mut kernel.variants) {
@@ -92,7 +143,7 @@ impl Bundle {
         if next_blob != storage.len() {
             return Err(Error::Damaged("it holds data that its index does not list"));
         }
-        Self::new(sources, kernels)
+        Self::new(sources, kernels)?.with_lookups(lookups)
     }
 
     /// The bytes of the bundle's file.

@@ -14,7 +14,7 @@ use crate::error::{Error, within};
 use crate::limits;
 
 /// The version that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub(crate) const HEADER_BYTES: usize = 32;
 const MAGIC: &[u8] = b"ASCNDAOT";
@@ -36,7 +36,7 @@ pub(crate) fn stated_size(bytes: &[u8]) -> Result<u64, Error> {
     // The version comes first: a later format may lay out everything after it differently.
     match u32::from_le_bytes(field(bytes, VERSION_AT)?) {
         0 => return Err(Error::Damaged("its format version is 0")),
-        FORMAT_VERSION => {}
+        1..=FORMAT_VERSION => {}
         found => {
             return Err(Error::NewerVersion {
                 found,

@@ -57,16 +57,29 @@ pub enum Constant {
     Float(#[serde(with = "float_as_text")] f64),
     /// Free text.
     Text(String),
+    /// A tuple.
+    Tuple(Vec<Constant>),
+    /// A function, by the name that it has in the kernel's file.
+    Function(String),
 }
 
-/// As `--select` spells it: `1024`, `true`, `0.5`, `gelu`.
+impl Constant {
+    /// The text of a constant that is also an argument, in a variant that does not fix its value.
+    pub const ANY: &str = "any";
+}
+
+/// As `--select` spells it: `1024`, `true`, `0.5`, `gelu`, `(2,8)`.
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(value) => write!(f, "{value}"),
             Self::Bool(value) => write!(f, "{value}"),
             Self::Float(value) => write!(f, "{value:?}"),
-            Self::Text(value) => f.write_str(value),
+            Self::Text(value) | Self::Function(value) => f.write_str(value),
+            Self::Tuple(items) => {
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(f, "({})", items.join(","))
+            }
         }
     }
 }
@@ -124,8 +137,12 @@ pub struct Variant {
     pub symbol: String,
     /// The value of each type variable.
     pub types: BTreeMap<String, Scalar>,
-    /// The value of each `tl.constexpr` parameter.
+    /// The value of each `tl.constexpr` parameter. An argument that some of the kernel's variants
+    /// fix, and then ignore, is here too: as the text of its value, or as [`Constant::ANY`].
     pub constants: BTreeMap<String, Constant>,
+    /// The compiler's options, by Triton-Ascend's names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<String, Constant>,
     /// The run-time arguments, in the order of the argument block, without the hidden ones.
     pub arguments: Vec<Argument>,
     /// Decides the load magic.

@@ -16,26 +16,31 @@
 //!
 //! The file format is stable. This crate's Rust types are not, and are hidden: they are shared by
 //! `ascend-aot` and `ascend-aot-build`, which pin its exact version and are what programs should use.
+#![forbid(unsafe_code)]
 
 mod blob;
 mod bundle;
+#[doc(hidden)]
+pub mod dump;
 mod error;
 mod format;
 mod image;
 mod kernel;
 #[doc(hidden)]
 pub mod limits;
+mod selector;
 mod signature;
 mod validate;
 
 #[doc(hidden)]
 pub use {
     blob::Blob,
-    bundle::{Bundle, Source},
+    bundle::{Bundle, Lookups, Source},
     error::Error,
     format::FORMAT_VERSION,
     image::{CoreType, Image, ImageKind, Launch, OnChipMemory},
     kernel::{Constant, Kernel, MixMode, Variant, Warning},
+    selector::Selector,
     signature::{Access, Argument, ArgumentKind, Scalar},
     validate::is_identifier,
 };

@@ -135,6 +135,9 @@ pub struct Argument {
     pub scalar: Scalar,
     /// The key of [`Variant::types`](crate::Variant::types) that gave `scalar`, if any.
     pub type_variable: Option<String>,
+    /// Whether it is a Boolean, which is passed as an `i32` that is true unless it is 0.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_flag: bool,
 }
 
 impl Argument {

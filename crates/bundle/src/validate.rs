@@ -9,7 +9,7 @@ use crate::error::{Error, within};
 use crate::image::ImageKind;
 use crate::kernel::{Constant, Kernel, Variant};
 use crate::limits;
-use crate::signature::Argument;
+use crate::signature::{Argument, ArgumentKind, Scalar};
 
 /// Whether a bundle accepts `name` for a function, symbol, argument, type variable or constant:
 /// ASCII letters, digits and underscores, with no digit first.
@@ -77,7 +77,10 @@ fn variant(variant: &Variant) -> Result<(), Error> {
         .chain(constants())
         .chain(variant.types.keys())
         .try_for_each(|name| identifier(name))?;
-    distinct("parameter", arguments().chain(constants()))?;
+    let never_arguments = (variant.constants.iter())
+        .filter(|(_, value)| !matches!(value, Constant::Text(_)))
+        .map(|(name, _)| name);
+    distinct("parameter", arguments().chain(never_arguments))?;
     distinct("type or constant", variant.types.keys().chain(constants()))?;
     for (name, value) in &variant.constants {
         let is_nan = matches!(value, Constant::Float(value) if value.is_nan());
@@ -104,6 +107,11 @@ fn argument(argument: &Argument, variant: &Variant) -> Result<(), Error> {
         argument.is_pointer() || argument.scalar.can_be_passed_by_value(),
         || format!("`{argument}` cannot be passed by value"),
     )?;
+    let is_plain_i32 = (argument.kind, argument.scalar) == (ArgumentKind::Value, Scalar::I32)
+        && argument.type_variable.is_none();
+    require(!argument.is_flag || is_plain_i32, || {
+        format!("`{argument}` cannot be a flag")
+    })?;
     let agrees = |variable| variant.types.get(variable) == Some(&argument.scalar);
     require(argument.type_variable.as_ref().is_none_or(agrees), || {
         format!("`{argument}` disagrees with its type variable")
@@ -114,6 +122,7 @@ fn same_shape(a: &Variant, b: &Variant) -> bool {
     let same_argument = |(a, b): (&Argument, &Argument)| {
         a.name == b.name
             && a.is_pointer() == b.is_pointer()
+            && a.is_flag == b.is_flag
             && a.type_variable == b.type_variable
             && (a.type_variable.is_some() || a.scalar == b.scalar)
     };

@@ -79,9 +79,9 @@ fn other_files_are_named_for_what_they_are() {
     assert!(
         refusal(b"version https://git-lfs.github.com/spec/v1\n".to_vec()).contains("git lfs pull")
     );
-    let newer = refusal(b"ASCNDAOT\x02\0\0\0anything".to_vec());
+    let newer = refusal(b"ASCNDAOT\x09\0\0\0anything".to_vec());
     assert!(
-        newer.contains("version 2") && newer.contains("upgrade ascend-aot"),
+        newer.contains("version 9") && newer.contains("upgrade ascend-aot"),
         "{newer}"
     );
 }

@@ -28,18 +28,21 @@ pub fn variant(scalar: Scalar) -> Variant {
             ("BLOCK".into(), Constant::Int(1024)),
             ("FLOOR".into(), Constant::Float(f64::NEG_INFINITY)),
         ]),
+        options: Default::default(),
         arguments: vec![
             Argument {
                 name: "X".into(),
                 kind: ArgumentKind::Pointer(Access::ReadWrite),
                 scalar,
                 type_variable: Some("T".into()),
+                is_flag: false,
             },
             Argument {
                 name: "n".into(),
                 kind: ArgumentKind::Value,
                 scalar: Scalar::I32,
                 type_variable: None,
+                is_flag: false,
             },
         ],
         mix_mode: MixMode::Aiv,
