@@ -7,6 +7,7 @@ use std::process::Command;
 use ascend_aot_bundle::CoreType;
 use ascend_aot_sys::Soc;
 
+use crate::emulator::advice;
 use crate::error::Result;
 use crate::{files, process};
 
@@ -32,6 +33,8 @@ pub(crate) struct BackEnd {
     pub(crate) path: PathBuf,
     /// Its release, if it says.
     pub(crate) version: Option<String>,
+    /// The first 12 digits of the commit that it was built from, if it says.
+    pub(crate) commit: Option<String>,
     /// Text that changes when the program or our way of calling it does.
     pub(crate) identity: String,
 }
@@ -48,6 +51,7 @@ impl BackEnd {
         Self {
             path,
             version: release(&banner),
+            commit: commit(&banner),
             identity,
         }
     }
@@ -58,14 +62,29 @@ impl BackEnd {
     }
 
     /// The command that compiles `linalg` in `folder`, to `kernel.o` and `libkernel.so`.
-    pub(crate) fn command(&self, linalg: &[u8], soc: Soc, folder: &Path) -> Result<Command> {
+    /// `flags` are those of the variant's options, and replace our own of the same name.
+    pub(crate) fn command(
+        &self,
+        linalg: &[u8],
+        flags: &[String],
+        soc: Soc,
+        folder: &Path,
+    ) -> Result<Command> {
+        let is_kept = |ours: &&str| {
+            let name = ours.split('=').next();
+            flags.iter().all(|flag| flag.split('=').next() != name)
+        };
         files::write(&folder.join(INPUT_FILE), linalg)?;
         let mut command = Command::new(&self.path);
         command
             .current_dir(folder)
             .arg(folder.join(INPUT_FILE))
-            .arg(format!("--target={soc}"));
-        command.args(FLAGS).arg("-o").arg(folder.join("kernel"));
+            .arg(format!("--target={}", soc.compiler_target()));
+        command
+            .args(FLAGS.into_iter().filter(is_kept))
+            .args(flags)
+            .arg("-o")
+            .arg(folder.join("kernel"));
         Ok(command)
     }
 }
@@ -86,6 +105,12 @@ fn release(banner: &str) -> Option<String> {
     Some(if version == "0.1.0" { "1.0.0" } else { version }.to_owned())
 }
 
+fn commit(banner: &str) -> Option<String> {
+    let mut words = banner.lines().next()?.split([' ', '(', ')']);
+    let hash = words.find(|word| word.len() >= 12 && word.bytes().all(|c| c.is_ascii_hexdigit()));
+    hash.map(|hash| hash[..12].to_owned())
+}
+
 /// What the compiler's task type stands for.
 pub(crate) fn core_type(task_type: i64) -> Option<CoreType> {
     match task_type {
@@ -98,20 +123,27 @@ pub(crate) fn core_type(task_type: i64) -> Option<CoreType> {
 }
 
 /// If the `log` of a failed compile reports an on-chip overflow, says so in the user's terms.
-pub(crate) fn explain_overflow(log: &str) -> Option<String> {
+pub(crate) fn explain_overflow(log: &str, linalg: &str) -> Option<String> {
     let (before, after) = log.rsplit_once(" overflow, requires ")?;
     let (needed, after) = after.split_once(" bits while ")?;
     let (available, _) = after.split_once(" bits available")?;
     let kib = |bits: &str| bits.parse::<u64>().ok().map(|bits| bits.div_ceil(8 * 1024));
-    let memory = match before.rsplit(' ').next()? {
+    let space = before.rsplit(' ').next()?;
+    let needed = kib(needed)?;
+    let cause = (space == "ub")
+        .then(|| advice::for_overflow(linalg, needed * 1024))
+        .flatten();
+    let advice = cause
+        .as_deref()
+        .unwrap_or("use smaller tiles, or keep fewer of them alive at once");
+    let memory = match space {
         "ub" => "the unified buffer (UB)",
         "cbuf" => "the cube's operand buffer (L1)",
         "cc" => "the cube's accumulator (L0C)",
         other => other,
     };
     Some(format!(
-        "overflows {memory}: it needs {} KiB, and {} KiB are available; use smaller tiles, or keep fewer of them alive at once",
-        kib(needed)?,
+        "overflows {memory}: it needs {needed} KiB, and {} KiB are available; {advice}",
         kib(available)?
     ))
 }

@@ -1,17 +1,20 @@
 //! What a `build.rs` calls.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use ascend_aot_bundle::Bundle;
+use ascend_aot_bundle::{Bundle, is_identifier};
 
 use crate::cache::Cache;
 use crate::cann::{self, Cann, SOC_VARIABLE, Socs};
+use crate::cargo::{warn, watch_absent, watch_path, watch_variable};
 use crate::error::{Error, ErrorKind, Result, bundle_error};
+use crate::exclusions::Exclusions;
 use crate::manifest::Manifest;
+use crate::prebuilt::Prebuilt;
 use crate::toolchain::{self, Toolchain};
 use crate::workers::{Event, Workers};
 use crate::{codegen, committed, environment, files, from_python, sources};
@@ -36,6 +39,8 @@ const INSTALL_VARIABLE: &str = "ASCEND_AOT_INSTALL_TOOLCHAIN";
 #[must_use]
 pub struct Build {
     manifest: PathBuf,
+    module: Option<String>,
+    excluded: Vec<String>,
     prebuilt_variable: Option<String>,
 }
 
@@ -44,14 +49,44 @@ impl Build {
     pub fn new(manifest: impl AsRef<Path>) -> Self {
         Self {
             manifest: manifest.as_ref().to_owned(),
+            module: None,
+            excluded: Vec::new(),
             prebuilt_variable: None,
         }
     }
 
+    /// Names the generated files `NAME.rs` and `NAME.bundle`, so that one build script can build
+    /// several manifests that have the same file name.
+    ///
+    /// ```no_run
+    /// for family in ["norm", "attention"] {
+    ///     ascend_aot_build::Build::new(format!("src/{family}/kernels.toml")).module(family).run()?;
+    /// }
+    /// # Ok::<(), ascend_aot_build::Error>(())
+    /// ```
+    pub fn module(mut self, name: &str) -> Self {
+        self.module = Some(name.to_owned());
+        self
+    }
+
+    /// Leaves out the variants that have all of these types and constants, such as `"T=fp32"`:
+    /// they are neither embedded nor compiled for a card. Each call leaves out more.
+    ///
+    /// The launchers keep their items and types, so the same code compiles with and without. To
+    /// select a variant that was left out is an error at run time.
+    pub fn exclude(mut self, select: &str) -> Self {
+        self.excluded.push(select.to_owned());
+        self
+    }
+
     /// Names an environment variable that, when set, gives the path of a bundle from
-    /// `ascend-aot compile`. That bundle is checked against the sources and embedded as it is,
-    /// and nothing is compiled. Each crate needs a variable of its own: `ASCEND_AOT_BUNDLE` is
-    /// the one for the kernels of `ascend-aot` itself.
+    /// `ascend-aot compile`. That bundle is checked against the sources and embedded, and nothing
+    /// is compiled.
+    ///
+    /// The path may also be a folder of `*.bundle` files, of which each build takes the one that
+    /// was compiled from its manifest. So builds can share a variable, as those of `ascend-aot`
+    /// and its own crates share `ASCEND_AOT_BUNDLE`. Since one file cannot serve them all, a build
+    /// with a [`module`](Self::module) name passes over a file of other kernels, with a warning.
     pub fn prebuilt_from_env(mut self, variable: &str) -> Self {
         self.prebuilt_variable = Some(variable.to_owned());
         self
@@ -74,25 +109,44 @@ impl Build {
             })?;
         let manifest = Manifest::read(&self.manifest)?;
         watch_path(manifest.path());
-        let stem = out_dir.join(self.manifest.file_name().unwrap_or_default());
+        let exclusions = Exclusions::parse(&self.excluded, &manifest)?;
+        let stem = out_dir.join(self.output_name()?);
         let bundle_path = stem.with_extension("bundle");
         claim(&bundle_path, &self.manifest)?;
-        let bundle = match self.prebuilt(&manifest)? {
-            Some(bundle) => bundle,
-            None => build(&manifest, &out_dir)?,
+        let (whole, embedded) = match self.prebuilt(&manifest)? {
+            Some(whole) => (whole.clone(), exclusions.apply(&whole)?),
+            None => build(&manifest, &exclusions, &out_dir)?,
         };
-        for source in bundle.sources().iter().skip(1) {
+        for source in whole.sources().iter().skip(1) {
             watch_path(&manifest.root().join(&source.path));
         }
+        let absent = whole.lookups().absent.iter();
+        let absent = absent.map(|path| manifest.root().join(path));
+        let links = stem.with_extension("absent");
+        watch_absent(absent.chain([committed::path(&manifest)]), &links)
+            .map_err(Error::io("create", &links))?;
 
-        files::write_whole(&bundle_path, &bundle.to_bytes().map_err(bundle_error)?)?;
-        let launchers = codegen::launchers(&bundle, &bundle_path).map_err(|cause| {
+        files::write_whole(&bundle_path, &embedded.to_bytes().map_err(bundle_error)?)?;
+        let launchers = codegen::launchers(&whole, &embedded, &bundle_path).map_err(|cause| {
             Error::new(
                 ErrorKind::Manifest,
                 format_args!("{}: {cause}", self.manifest.display()),
             )
         })?;
         files::write_whole(&stem.with_extension("rs"), launchers.as_bytes())
+    }
+
+    fn output_name(&self) -> Result<&OsStr> {
+        match &self.module {
+            None => Ok(self.manifest.file_name().unwrap_or_default()),
+            Some(name) if is_identifier(name) => Ok(name.as_ref()),
+            Some(name) => Err(Error::new(
+                ErrorKind::Setting,
+                format_args!(
+                    "module({name:?}): use ASCII letters, digits and underscores, with no digit first"
+                ),
+            )),
+        }
     }
 
     fn prebuilt(&self, manifest: &Manifest) -> Result<Option<Bundle>> {
@@ -104,36 +158,24 @@ impl Build {
             return Ok(None);
         };
         watch_path(&path);
-        let refuse = |problem: String| {
-            Error::new(
-                ErrorKind::Bundle,
-                format_args!("{variable}={}: {problem}", path.display()),
-            )
+        let prebuilt = Prebuilt {
+            variable,
+            path,
+            manifest,
         };
-        let bundle = Bundle::open(&path).map_err(|cause| {
-            let hint = if path.is_relative() && !path.exists() {
-                "; give an absolute path, since Cargo builds each crate in its own folder"
-            } else {
-                ""
-            };
-            refuse(format!("{cause}{hint}"))
-        })?;
-        if let Some(file) = sources::first_change(&bundle, &manifest.source, manifest.root()) {
-            let manifest = fs::canonicalize(manifest.path()).unwrap_or_default();
-            return Err(refuse(format!(
-                "the bundle was compiled from other sources: {file} differs; make it again with \
-                 `ascend-aot compile {} --out BUNDLE`, or unset the variable",
-                manifest.display()
+        let bundle = prebuilt.open()?;
+        if self.module.is_some() && prebuilt.is_for_other_kernels(&bundle) {
+            warn(&prebuilt.describe(format_args!(
+                "it holds other kernels, so {} is built as usual; name a folder with a bundle for \
+                 each manifest",
+                self.manifest.display()
             )));
+            return Ok(None);
         }
-        if bundle
-            .variants()
-            .any(|variant| variant.npu_images().next().is_none())
-        {
-            warn(&format!(
-                "{variable}={} holds no NPU binaries, so its kernels run only on the emulator",
-                path.display()
-            ));
+        prebuilt.check_sources(&bundle)?;
+        if (bundle.variants()).any(|variant| variant.npu_images().next().is_none()) {
+            let problem = "it holds no NPU binaries, so its kernels run only on the emulator";
+            warn(&prebuilt.describe(problem));
         }
         Ok(Some(bundle))
     }
@@ -152,14 +194,19 @@ fn claim(output: &Path, manifest: &Path) -> Result<()> {
     Err(Error::new(
         ErrorKind::Manifest,
         format_args!(
-            "{} and {} would generate the same files; give them different file names",
+            "{} and {} would generate the same files; give each its own name with `Build::module`",
             first.display(),
             manifest.display()
         ),
     ))
 }
 
-fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
+/// The whole bundle, and what is embedded of it.
+fn build(
+    manifest: &Manifest,
+    exclusions: &Exclusions<'_>,
+    out_dir: &Path,
+) -> Result<(Bundle, Bundle)> {
     let variables = [
         SOC_VARIABLE,
         "ASCEND_HOME_PATH",
@@ -176,25 +223,34 @@ fn build(manifest: &Manifest, out_dir: &Path) -> Result<Bundle> {
     };
 
     let committed = committed::path(manifest);
-    // Cargo would rerun at every build for a watched file that does not exist.
     if committed.exists() {
         watch_path(&committed);
     }
     let bundle = match committed::fresh_bundle(manifest) {
-        Ok(bundle) => bundle,
+        Ok(bundle) => {
+            if let Some(warning) = sources::variables_warning(&bundle, &committed) {
+                warn(&warning);
+            }
+            bundle
+        }
         Err(why) => {
             let toolchain = installed_toolchain(&why)?;
             if committed.exists() {
                 warn(&format!("{why}; compiling the kernels for this build only"));
             }
-            from_python::compile(manifest, &toolchain, None, &workers)?
+            let bundle = from_python::compile(manifest, &toolchain, None, &workers)?;
+            for name in &bundle.lookups().variables {
+                watch_variable(name);
+            }
+            bundle
         }
     };
     let cann = Cann::find();
     cann.iter()
         .flat_map(Cann::watched_paths)
         .for_each(|path| watch_path(&path));
-    cann::add_binaries(bundle, cann.as_ref(), socs, &workers)
+    let embedded = cann::add_binaries(exclusions.apply(&bundle)?, cann.as_ref(), socs, &workers)?;
+    Ok((bundle, embedded))
 }
 
 fn installed_toolchain(why_needed: &str) -> Result<Toolchain> {
@@ -215,24 +271,6 @@ fn show(event: Event<'_>) {
         Event::Progress(step) => eprintln!("[{}/{}] {step}", step.done, step.total),
         Event::Warning(message) => warn(message),
     }
-}
-
-/// Cargo reads each line as an instruction, so every line of the text needs the prefix.
-fn warn(message: &str) {
-    for line in message.lines() {
-        println!("cargo::warning={line}");
-    }
-}
-
-fn watch_path(path: &Path) {
-    println!(
-        "cargo::rerun-if-changed={}",
-        path.display().to_string().replace('\n', " ")
-    );
-}
-
-fn watch_variable(name: &str) {
-    println!("cargo::rerun-if-env-changed={name}");
 }
 
 #[cfg(test)]

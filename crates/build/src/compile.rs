@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::{fmt, thread};
+use std::{fmt, iter, thread};
 
 use ascend_aot_bundle::Bundle;
 
@@ -10,9 +10,10 @@ use crate::cache::Cache;
 use crate::cann::{self, Cann, Socs};
 use crate::error::{Error, ErrorKind, Result, bundle_error};
 use crate::manifest::Manifest;
+use crate::replace::folder_of;
 use crate::toolchain::Toolchain;
 use crate::workers::{Event, Workers};
-use crate::{committed, environment, files, from_python};
+use crate::{codegen, committed, environment, files, from_python, sources};
 
 /// Compiles a manifest to a bundle file.
 ///
@@ -37,6 +38,7 @@ pub struct Compile<'a> {
     cache: bool,
     socs: Option<String>,
     scheduler: Option<PathBuf>,
+    c_header: Option<PathBuf>,
     on_event: Box<dyn Fn(Event<'_>) + Sync + 'a>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Compile<'a> {
             cache: true,
             socs: None,
             scheduler: None,
+            c_header: None,
             on_event: Box::new(|_| {}),
         }
     }
@@ -86,10 +89,16 @@ impl<'a> Compile<'a> {
         self
     }
 
-    /// Schedules the emulator programs with another release of `bishengir-compile`.
-    #[doc(hidden)]
+    /// Schedules the emulator programs with another release of `bishengir-compile`, as
+    /// [`Toolchain::compiler`] gives.
     pub fn scheduler(mut self, program: PathBuf) -> Self {
         self.scheduler = Some(program);
+        self
+    }
+
+    /// Also writes a C99 header with a typed function for each kernel.
+    pub fn c_header(mut self, path: PathBuf) -> Self {
+        self.c_header = Some(path);
         self
     }
 
@@ -106,7 +115,19 @@ impl<'a> Compile<'a> {
         let out = out.as_ref();
         let manifest = Manifest::read(&self.manifest)?;
         let socs = Socs::chosen(self.socs.as_deref())?;
-        files::check_writable(out)?;
+        let outputs = || iter::once(out).chain(self.c_header.as_deref());
+        outputs().try_for_each(files::check_writable)?;
+        if self
+            .c_header
+            .as_ref()
+            .is_some_and(|header| is_same_file(header, out))
+        {
+            let message = format!(
+                "{} cannot be both the bundle and its C header",
+                out.display()
+            );
+            return Err(Error::new(ErrorKind::Setting, message));
+        }
         let cache = environment::user_cache()
             .filter(|_| self.cache)
             .map(|folder| folder.join("compiled"));
@@ -127,17 +148,33 @@ impl<'a> Compile<'a> {
                 bundle
             }
         };
-        refuse_overwriting(
-            out,
+        if let Some(warning) = sources::variables_warning(&bundle, out) {
+            workers.warn(warning);
+        }
+        let sources = || {
             bundle
                 .sources()
                 .iter()
-                .map(|source| manifest.root().join(&source.path)),
-        )?;
+                .map(|source| manifest.root().join(&source.path))
+        };
+        outputs().try_for_each(|path| refuse_overwriting(path, sources()))?;
         let bundle = cann::add_binaries(bundle, Cann::find().as_ref(), socs, &workers)?;
         files::write_whole(out, &bundle.to_bytes().map_err(bundle_error)?)?;
+        if let Some(path) = &self.c_header {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            files::write_whole(path, codegen::c_header(&bundle, &stem).as_bytes())?;
+        }
         Ok(bundle)
     }
+}
+
+/// Neither need exist, but their folders do.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let resolve = |path: &Path| {
+        let in_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_folder)
+    };
+    resolve(a) == resolve(b)
 }
 
 fn refuse_overwriting(out: &Path, mut sources: impl Iterator<Item = PathBuf>) -> Result<()> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
+use crate::interrupt::Temporary;
 use crate::replace::{Staged, commit_all, folder_of};
 
 /// Reads a file of at most `limit` bytes.
@@ -71,6 +72,7 @@ fn past_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A folder that is removed when dropped.
-pub(crate) fn scratch_folder() -> Result<TempDir> {
-    TempDir::with_prefix("ascend-aot-").map_err(Error::io("make a folder in", &env::temp_dir()))
+pub(crate) fn scratch_folder() -> Result<Temporary<TempDir>> {
+    Temporary::new(|| TempDir::with_prefix("ascend-aot-"))
+        .map_err(Error::io("make a folder in", &env::temp_dir()))
 }

@@ -22,7 +22,7 @@ pub(crate) fn compile(
     scheduler: Option<PathBuf>,
     workers: &Workers<'_>,
 ) -> Result<Bundle> {
-    let (lowered, python_files) = front_end::lower(manifest, toolchain, workers)?;
+    let (lowered, python_files, lookups) = front_end::lower(manifest, toolchain, workers)?;
     let back_end = BackEnd::at(scheduler.unwrap_or_else(|| toolchain.scheduler()));
     let scheduler = Scheduler {
         manifest,
@@ -43,7 +43,9 @@ pub(crate) fn compile(
     let sources = iter::once(manifest.source.clone())
         .chain(python_files)
         .collect();
-    let bundle = Bundle::new(sources, gather(&lowered, results, workers)?).map_err(bundle_error)?;
+    let bundle = Bundle::new(sources, gather(&lowered, results, workers)?)
+        .and_then(|bundle| bundle.with_lookups(lookups))
+        .map_err(bundle_error)?;
     report_warnings(&bundle, manifest, workers);
     Ok(bundle)
 }

@@ -15,7 +15,7 @@
 //! compilers, use the `ascend-aot` command.
 //!
 //! Compiling a kernel runs its Python file, with the rights of whoever builds.
-
+#![deny(unsafe_code)]
 #![allow(
     clippy::needless_doctest_main,
     reason = "the examples are whole build scripts"
@@ -24,22 +24,31 @@
 mod back_end;
 mod build_script;
 mod cache;
+#[expect(unsafe_code, reason = "it calls CANN's libraries")]
 mod cann;
+mod cargo;
 mod codegen;
 mod committed;
 mod compile;
 mod emulator;
 mod environment;
 mod error;
+mod exclusions;
 mod files;
 mod from_python;
 mod front_end;
+#[doc(hidden)]
+pub mod interrupt;
+mod live;
 mod manifest;
+mod options;
+mod prebuilt;
 mod process;
 #[doc(hidden)]
 pub mod replace;
 mod sources;
 mod toolchain;
+mod verify;
 mod workers;
 
 pub use build_script::Build;
@@ -48,8 +57,10 @@ pub use error::{Error, ErrorKind};
 // For the `ascend-aot` command, which pins this crate's exact version.
 #[doc(hidden)]
 pub use {
-    cann::Cann,
+    cann::{Cann, argument_mismatches},
     compile::Compile,
+    live::{Folder, Launched, Live, Recording},
     toolchain::Toolchain,
+    verify::{Verdict, Verified, verify},
     workers::{Event, Progress},
 };

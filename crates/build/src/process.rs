@@ -1,10 +1,10 @@
 //! Running the compilers.
 
-use std::env;
 use std::path::{self, Path};
 use std::process::{Command, ExitStatus, Stdio};
 
 use crate::error::{Error, Result};
+use crate::{files, interrupt};
 
 /// A crashing compiler prints its whole input; the cause is in the first lines.
 const LOG_LINES_SHOWN: usize = 40;
@@ -30,11 +30,17 @@ impl Finished {
 }
 
 pub(crate) fn run(command: &mut Command) -> Result<Finished> {
+    // A compiler that is killed cannot remove its own temporary files.
+    let temporary = files::scratch_folder()?;
     // The compilers run in folders of their own, where a relative `TMPDIR` would name nothing.
-    if let Ok(folder) = path::absolute(env::temp_dir()) {
+    if let Ok(folder) = path::absolute(temporary.path()) {
         command.env("TMPDIR", folder);
     }
-    let output = command.stdin(Stdio::null()).output();
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let output = interrupt::output(command);
     let output = output.map_err(Error::io("run", Path::new(command.get_program())))?;
     let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     Ok(Finished {

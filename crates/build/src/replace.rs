@@ -7,8 +7,15 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
+use crate::interrupt::{self, Listing, Temporary};
+
 /// A file's new contents, complete, beside it under a temporary name. Dropping it removes them.
 pub struct Staged {
+    replacement: Replacement,
+    listing: Listing,
+}
+
+struct Replacement {
     contents: TempPath,
     target: PathBuf,
 }
@@ -21,9 +28,9 @@ impl Staged {
     /// If the file cannot be made or written.
     pub fn new(target: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Self> {
         // The mode of any new file, less the umask; temporary files are private by default.
-        let mut file = temporary()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(target))?;
+        let mode = Permissions::from_mode(0o666);
+        let Temporary(mut file, listing) =
+            Temporary::new(|| temporary().permissions(mode).tempfile_in(folder_of(target)))?;
         let old = fs::metadata(target).ok();
         if let Some(old) = &old {
             file.as_file().set_permissions(old.permissions())?;
@@ -33,12 +40,18 @@ impl Staged {
             // Otherwise a power cut could lose both the old contents and the new.
             file.as_file().sync_data()?;
         }
-        Ok(Self {
+        let replacement = Replacement {
             contents: file.into_temp_path(),
             target: target.to_owned(),
+        };
+        Ok(Self {
+            replacement,
+            listing,
         })
     }
+}
 
+impl Replacement {
     /// Puts the new contents in place. With `undoable`, the old ones are kept for [`Replaced::undo`].
     fn commit(self, undoable: bool) -> io::Result<Replaced> {
         let target = self.target;
@@ -86,6 +99,14 @@ impl Replaced {
 ///
 /// If one fails: its position and the cause. The others are restored.
 pub fn commit_all(files: Vec<Staged>) -> Result<(), (usize, io::Error)> {
+    let (files, _listings): (Vec<_>, Vec<_>) = (files
+        .into_iter()
+        .map(|file| (file.replacement, file.listing)))
+    .unzip();
+    interrupt::uninterrupted(|| replace_all(files))
+}
+
+fn replace_all(files: Vec<Replacement>) -> Result<(), (usize, io::Error)> {
     let count = files.len();
     let mut done = Vec::new();
     for (position, file) in files.into_iter().enumerate() {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use ascend_aot_bundle::{Bundle, Source};
+use ascend_aot_bundle::{Bundle, Lookups, Source};
 use sha2::{Digest, Sha256};
 
 use crate::files;
@@ -57,17 +57,40 @@ pub(crate) fn is_unchanged(source: &Source, root: &Path) -> bool {
             .is_ok_and(|text| sha256(&normalise(&text)) == source.sha256)
 }
 
-/// The first file that differs from what `bundle` was compiled from.
+/// Whether `bundle` was compiled from the text that `manifest` describes.
+pub(crate) fn is_from(bundle: &Bundle, manifest: &Source) -> bool {
+    (bundle.sources().first()).is_some_and(|first| first.sha256 == manifest.sha256)
+}
+
+/// The first file that has changed or appeared since `bundle` was compiled.
 pub(crate) fn first_change<'a>(
     bundle: &'a Bundle,
     manifest: &'a Source,
     root: &Path,
 ) -> Option<&'a str> {
-    match bundle.sources() {
-        [first, python @ ..] if first.sha256 == manifest.sha256 => python
-            .iter()
-            .find(|source| !is_unchanged(source, root))
-            .map(|source| source.path.as_str()),
-        _ => Some(&manifest.path),
+    if !is_from(bundle, manifest) {
+        return Some(&manifest.path);
     }
+    let mut python = bundle.sources().iter().skip(1);
+    let changed = python.find(|source| !is_unchanged(source, root));
+    let mut absent = bundle.lookups().absent.iter();
+    (changed.map(|source| &source.path))
+        .or_else(|| absent.find(|path| root.join(path).exists()))
+        .map(String::as_str)
+}
+
+/// What to say of a bundle that others will build from, if its sources read the environment.
+pub(crate) fn variables_warning(bundle: &Bundle, path: &Path) -> Option<String> {
+    let names = bundle.lookups().variables.iter().map(|name| match &**name {
+        Lookups::EVERY_VARIABLE => "every variable",
+        name => name,
+    });
+    let names = names.collect::<Vec<_>>().join(", ");
+    (!names.is_empty()).then(|| {
+        format!(
+            "{} depends on the environment in which it is compiled ({names}), and does not go \
+             stale when that changes; make each such value a constant in the manifest",
+            path.display()
+        )
+    })
 }

@@ -20,6 +20,7 @@ const PINS: [&str; 5] = [
     "setuptools==80.9.0",
 ];
 pub(crate) const ENVIRONMENT_FOLDER: &str = "ascend-aot-venv";
+const PINNED_COMPILER: &str = "1.2.0";
 const DEFAULT_FOLDER: &str = "toolchain-3.2.0-1.2.0";
 
 /// The interpreters that both wheels are built for, best first.
@@ -51,6 +52,9 @@ pub struct Toolchain {
 impl Toolchain {
     /// The compilers and their versions.
     pub const PACKAGES: &str = "triton-ascend 3.2.0, ascendnpu-ir 1.2.0";
+
+    /// The releases of `bishengir-compile` that [`compiler`](Self::compiler) can give, oldest first.
+    pub const COMPILERS: [&str; 3] = ["1.0.0", "1.1.0", PINNED_COMPILER];
 
     /// The toolchain's place, installed or not: `ASCEND_AOT_TOOLCHAIN`, or else a folder in
     /// `$XDG_CACHE_HOME/ascend-aot` or `~/.cache/ascend-aot`.
@@ -95,9 +99,7 @@ impl Toolchain {
         }
         let python = find_python()?;
         fs::create_dir_all(&self.directory).map_err(Error::io("create", &self.directory))?;
-        let lock_path = self.directory.join("install.lock");
-        let lock = File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
-        lock.lock().map_err(Error::io("lock", &lock_path))?;
+        let _lock = self.lock()?;
         if self.is_installed() {
             return Ok(());
         }
@@ -115,19 +117,7 @@ impl Toolchain {
                 .arg(self.environment()),
         )?;
         on_step(&format!("downloading and installing {}", Self::PACKAGES));
-        let pip = [
-            "-I",
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-deps",
-            "--only-binary=:all:",
-        ];
-        succeed(
-            "install the toolchain",
-            Command::new(self.python()).args(pip).args(PINS),
-        )?;
+        succeed("install the toolchain", self.pip_install().args(PINS))?;
         on_step("checking the installation");
         self.link_compilers()?;
         self.write_capture_script()?;
@@ -144,6 +134,49 @@ impl Toolchain {
             Command::new(self.scheduler()).arg("--version"),
         )?;
         files::write_whole(&self.receipt(), Self::identity().as_bytes())
+    }
+
+    /// The `bishengir-compile` of one of the [`COMPILERS`](Self::COMPILERS). An older release is
+    /// installed with pip on first use, which is announced to `on_step`.
+    ///
+    /// # Errors
+    ///
+    /// If `release` is not one of those, the toolchain is not installed, or pip fails.
+    pub fn compiler(&self, release: &str, mut on_step: impl FnMut(&str)) -> Result<PathBuf> {
+        if !Self::COMPILERS.contains(&release) {
+            let known = Self::COMPILERS.join(", ");
+            let message = format!("there is no compiler {release:?}; the releases are {known}");
+            return Err(Error::new(ErrorKind::Setting, message));
+        }
+        if !self.is_installed() {
+            return Err(Self::missing(&format!("compiler {release} was asked for")));
+        }
+        if release == PINNED_COMPILER {
+            return Ok(self.scheduler());
+        }
+        let folder = self.environment().join(format!("ascendnpu-ir-{release}"));
+        let program = folder.join("ascendnpuir/bin/bishengir-compile");
+        if program.is_file() {
+            return Ok(program);
+        }
+        let _lock = self.lock()?;
+        if !program.is_file() {
+            on_step(&format!(
+                "downloading and installing ascendnpu-ir {release}"
+            ));
+            // It gets its name last, so an interrupted installation never counts.
+            let partial = self.environment().join("partial");
+            for stale in [&partial, &folder] {
+                let _ = fs::remove_dir_all(stale);
+            }
+            succeed(
+                &format!("install compiler {release}"),
+                (self.pip_install().arg("--target").arg(&partial))
+                    .arg(format!("ascendnpu-ir=={release}")),
+            )?;
+            fs::rename(&partial, &folder).map_err(Error::io("create", &folder))?;
+        }
+        Ok(program)
     }
 
     /// The error for a compile that needs it, for the reason `why`, and does not find it.
@@ -193,6 +226,21 @@ impl Toolchain {
 
     fn receipt(&self) -> PathBuf {
         self.directory.join("installed.txt")
+    }
+
+    /// Keeps other installers out until the file is dropped.
+    fn lock(&self) -> Result<File> {
+        let path = self.directory.join("install.lock");
+        let lock = File::create(&path).map_err(Error::io("create", &path))?;
+        lock.lock().map_err(Error::io("lock", &path))?;
+        Ok(lock)
+    }
+
+    fn pip_install(&self) -> Command {
+        let mut pip = Command::new(self.python());
+        pip.args(["-I", "-m", "pip", "install"]);
+        pip.args(["--quiet", "--no-deps", "--only-binary=:all:"]);
+        pip
     }
 
     /// Gives the wheel's programs a path that does not depend on Python's version.

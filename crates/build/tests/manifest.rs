@@ -60,7 +60,19 @@ fn a_mistake_is_named_with_its_line() {
         ("\"i32\"", "\"constexpr\"", 4, "in `constants` instead"),
         ("\"fp16\", \"fp32\"", "", 5, "`T` lists no type"),
         ("[{ N = 64 }]", "{ N = 64 }", 6, "[{"),
-        ("N = 64", "N = [64, 128]", 6, "[{ N = 64 }, { N = 128 }]"),
+        ("N = 64", "N = { f = 'relu' }", 6, "{ function = \"name\" }"),
+        (
+            "constants",
+            "options = { num_warps = 4 }\nconstants",
+            6,
+            "unknown option \"num_warps\"; the options are multibuffer",
+        ),
+        (
+            "constants",
+            "options = { multibuffer = 1 }\nconstants",
+            6,
+            "must be true or false",
+        ),
         ("source = ", "source =\u{a0}", 2, "the character \\u{a0}"),
         ("N = 64", "N = nan", 6, "NaN"),
         ("N = 64", "n = 64", 6, "both `signature` and `constants`"),
@@ -78,15 +90,22 @@ fn a_mistake_is_named_with_its_line() {
     }
     assert_refused("", 1, "there is no kernel");
     assert_refused(
-        format!("{GOOD}{}", GOOD.replace("i32", "i64")),
+        format!("{GOOD}{}", GOOD.replace("k.py", "other.py")),
         9,
         "also listed on line 3",
+    );
+    let twice = |from, to| format!("{GOOD}{}", GOOD.replace(from, to));
+    assert_refused(twice("i32", "*i32"), 10, "is *i32 here and i32 on line 4");
+    assert_refused(
+        twice(", n = \"i32\"", ""),
+        10,
+        "another signature of `k` has `n`",
     );
 }
 
 #[test]
 fn scalars_whose_layout_is_disputed_are_refused() {
-    for scalar in ["i1", "i8", "u8", "i16", "u16", "fp16", "bf16", "T"] {
+    for scalar in ["i8", "u8", "i16", "u16", "fp16", "bf16", "T"] {
         assert_refused(
             GOOD.replace("i32", scalar),
             4,

@@ -14,7 +14,17 @@ use crate::back_end::{self, BackEnd};
 use crate::cache::Outcome;
 use crate::error::{Error, ErrorKind, Result, bundle_error};
 use crate::workers::Workers;
-use crate::{files, process};
+use crate::{files, options, process};
+
+/// Rises when a stricter check needs something that cached results do not record.
+const RULES: &str = "rules 2";
+
+/// Compilers 1.0.0 and 1.1.0 exit with 0 when their last step fails, and say so in one of two ways.
+fn last_step_failed(log: &str) -> bool {
+    let is_failed_run =
+        |line: &str| line.starts_with("[ERROR] Executing:") && !line.contains("--version");
+    log.contains("External hivmc run fails") || log.lines().any(is_failed_run)
+}
 
 /// Adds a binary for each chosen chip to each variant, if `cann` has a compiler.
 pub(crate) fn add_binaries(
@@ -59,7 +69,26 @@ pub(crate) fn add_binaries(
         variant.images.retain(|old| !is_replaced(old));
         variant.images.extend_from_slice(images);
     }
-    Bundle::new(bundle.sources().to_vec(), kernels).map_err(bundle_error)
+    bundle.with_kernels(kernels).map_err(bundle_error)
+}
+
+/// A line for each NPU binary that states another size of argument block than its signature gives.
+///
+/// The build warns of these, but Cargo hides the warnings of a dependency.
+pub fn argument_mismatches(bundle: &Bundle) -> Vec<String> {
+    let of_image = |variant: &Variant, image: &Image| {
+        let binary = image.code.unpack().ok()?;
+        let warning = elf::check(&binary, &variant.symbol, &variant.arguments).ok()??;
+        Some(format!(
+            "the binary of {variant} for {} {warning}",
+            image.soc
+        ))
+    };
+    (bundle.variants())
+        .flat_map(|variant| {
+            (variant.npu_images()).filter_map(move |image| of_image(variant, image))
+        })
+        .collect()
 }
 
 struct Job<'a> {
@@ -83,7 +112,23 @@ struct Compiled {
 }
 
 impl Job<'_> {
+    /// CANN's release of the compiler may need more memory than the toolchain's did.
     fn run(&self, workers: &Workers<'_>) -> Result<Outcome<Image>> {
+        let flags = options::flags(&self.variant.options);
+        match self.run_with(&flags, workers) {
+            Err(error) if error.kind() == ErrorKind::Overflow && !flags.is_empty() => {
+                let image = self.run_with(&[], workers).map_err(|_| error)?;
+                workers.warn(format_args!(
+                    "{self} {}",
+                    options::dropped(&self.variant.options)
+                ));
+                Ok(image)
+            }
+            result => result,
+        }
+    }
+
+    fn run_with(&self, flags: &[String], workers: &Workers<'_>) -> Result<Outcome<Image>> {
         let linalg = self.variant.linalg.unpack().map_err(bundle_error)?;
         let last_step = self
             .cann
@@ -91,15 +136,16 @@ impl Job<'_> {
             .map(|path| back_end::fingerprint(&path));
         let context = format!("{last_step:?} {:?}", env::var_os("BISHENG_INSTALL_PATH"));
         let inputs = [
-            &*self.back_end.identity,
-            &context,
+            RULES,
+            &self.back_end.identity,
+            &(context + &flags.concat()),
             self.soc.name(),
             &String::from_utf8_lossy(&linalg),
         ];
         let is_sound = |compiled: &Compiled| self.check(compiled).is_ok();
         workers
             .cache
-            .get_or_compute(&inputs, is_sound, || self.compile(&linalg))?
+            .get_or_compute(&inputs, is_sound, || self.compile(&linalg, flags))?
             .try_map(|compiled| {
                 let (launch, warning) = self.check(&compiled)?;
                 if let Some(warning) = warning {
@@ -117,25 +163,28 @@ impl Job<'_> {
             })
     }
 
-    fn compile(&self, linalg: &[u8]) -> Result<Compiled> {
+    fn compile(&self, linalg: &[u8], flags: &[String]) -> Result<Compiled> {
         let scratch = files::scratch_folder()?;
-        let mut command = self.back_end.command(linalg, self.soc, scratch.path())?;
+        let mut command = self
+            .back_end
+            .command(linalg, flags, self.soc, scratch.path())?;
         if let Ok(path) = env::join_paths(&self.cann.search_path) {
             command.env("PATH", path);
         }
         let finished = process::run(&mut command)?;
         let compiler = self.back_end.path.display();
-        if !finished.status.success() {
-            let error = match back_end::explain_overflow(&finished.log) {
-                Some(overflow) => Error::new(
-                    ErrorKind::Overflow,
-                    format_args!("under {compiler}, {self} {overflow} {}", finished.report()),
-                ),
-                None => Error::new(
-                    ErrorKind::Cann,
-                    format_args!("{compiler} failed on {self} {}", finished.report()),
-                ),
-            };
+        if !finished.status.success() || last_step_failed(&finished.log) {
+            let error =
+                match back_end::explain_overflow(&finished.log, &String::from_utf8_lossy(linalg)) {
+                    Some(overflow) => Error::new(
+                        ErrorKind::Overflow,
+                        format_args!("under {compiler}, {self} {overflow} {}", finished.report()),
+                    ),
+                    None => Error::new(
+                        ErrorKind::Cann,
+                        format_args!("{compiler} failed on {self} {}", finished.report()),
+                    ),
+                };
             return Err(error.note("to build without NPU binaries, set ASCEND_AOT_SOC=none"));
         }
         let binary = fs::read(scratch.path().join("kernel.o")).map_err(|_| {
@@ -148,11 +197,7 @@ impl Job<'_> {
             )
         })?;
         let answers = host_library::ask(&scratch.path().join("libkernel.so"), &self.variant.symbol)
-            .map_err(|cause| {
-                self.defect(format_args!(
-                    "has a libkernel.so that does not load: {cause:?}"
-                ))
-            })?;
+            .map_err(|defect| self.defect(defect))?;
         Ok(Compiled { binary, answers })
     }
 
@@ -182,12 +227,12 @@ impl Job<'_> {
             lock_slots: count(answers.lock_slots)?,
         };
         if core_type.is_mixed() && launch.workspace_bytes_per_block == 0 {
-            return Err(self.defect("mixes cube and vector cores, but no libkernel.so states the workspace between them"));
+            return Err(self.defect("mixes cube and vector cores, but its libkernel.so states no workspace between them"));
         }
         Ok((launch, warning))
     }
 
-    /// For a compiler that does not state the task type.
+    /// For a compiler that states the task type as unknown.
     fn expected_core_type(&self) -> CoreType {
         match (self.variant.mix_mode, self.variant.emulator_image()) {
             (MixMode::Aiv, _) => CoreType::Vector,

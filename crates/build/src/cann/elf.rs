@@ -2,7 +2,7 @@
 
 use ascend_aot_bundle::Argument;
 use object::read::elf::{ElfFile64, FileHeader};
-use object::{FileKind, LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{FileKind, LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 
 const ASCEND_MACHINE: u16 = 0x1029;
 const ARGUMENT_SIZES: &str = "__CCE_KernelArgSize";
@@ -21,6 +21,8 @@ pub(super) enum Defect {
     Damaged(object::Error),
     #[error("is for machine {0:#x}, not for Ascend ({ASCEND_MACHINE:#x})")]
     Machine(u16),
+    #[error("is not linked: its ELF type is not ET_EXEC")]
+    Unlinked,
     #[error("exports neither `{0}` nor `{0}_mix_aic`")]
     NoKernel(String),
 }
@@ -38,6 +40,9 @@ pub(super) fn check(
     let machine = elf.elf_header().e_machine(LittleEndian).0;
     if machine != ASCEND_MACHINE {
         return Err(Defect::Machine(machine));
+    }
+    if elf.kind() != ObjectKind::Executable {
+        return Err(Defect::Unlinked);
     }
     let is_kernel = |name: &String| {
         elf.symbols().any(|each| {

@@ -20,8 +20,13 @@ const PROGRAM_FOLDERS: [&str; 4] = [
 /// A compiler below one of these came from a Python wheel, and is never CANN's.
 const WHEEL_FOLDERS: [&str; 3] = ["site-packages", "dist-packages", ENVIRONMENT_FOLDER];
 
-/// The releases that the shipped kernels are checked under.
-const TESTED_VERSIONS: [&str; 3] = ["1.0.0", "1.1.0", "1.2.0"];
+/// The compilers that the shipped kernels are checked under, each with its commit. Different
+/// compilers give themselves one version: CANN 9.2's is also 1.2.0.
+const TESTED: [(&str, &str); 3] = [
+    ("1.0.0", "e4e2ba9841d1"),
+    ("1.1.0", "428ab8fdab46"),
+    ("1.2.0", "8796a8ac1508"),
+];
 
 /// An installation of CANN, Huawei's software for Ascend cards.
 #[derive(Clone, Debug)]
@@ -80,12 +85,16 @@ impl Cann {
                  and source its set_env.sh, or run `ascend-aot compile` on a machine that has it"
             ));
         };
-        let version = back_end.name();
-        (!TESTED_VERSIONS.contains(&version.as_str())).then(|| {
+        let (version, commit) = (
+            back_end.name(),
+            back_end.commit.as_deref().unwrap_or("unknown"),
+        );
+        (!TESTED.contains(&(&version, commit))).then(|| {
+            let tested = TESTED.map(|(version, commit)| format!("{version} at {commit}"));
             format!(
-                "{} is of an untested version ({version}; tested: {}); check its binaries with `ascend-aot selftest`",
+                "{} is of an untested version ({version} at commit {commit}; tested: {}); check its binaries with `ascend-aot selftest`",
                 back_end.path.display(),
-                TESTED_VERSIONS.join(", ")
+                tested.join(", ")
             )
         })
     }

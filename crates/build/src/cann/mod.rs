@@ -7,5 +7,6 @@ mod installation;
 mod socs;
 
 pub(crate) use binaries::add_binaries;
+pub use binaries::argument_mismatches;
 pub use installation::Cann;
 pub(crate) use socs::{SOC_VARIABLE, Socs};

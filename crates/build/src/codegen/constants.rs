@@ -16,11 +16,13 @@ pub(super) enum FieldType {
 }
 
 impl FieldType {
-    /// The narrowest type that holds all of `values`, if there is one.
-    pub(super) fn holding<'a>(values: impl Iterator<Item = &'a Constant>) -> Option<Self> {
-        let types: Vec<_> = values.map(Self::of).collect();
-        let (&narrowest, &widest) = (types.iter().min()?, types.iter().max()?);
-        (narrowest == widest || widest <= Self::Float).then_some(widest)
+    /// The narrowest type that holds all of `values`. Text holds any, such as 64 and `None`.
+    pub(super) fn holding<'a>(values: impl Iterator<Item = &'a Constant>) -> Self {
+        let widen = |a: Self, b: Self| match a.max(b) {
+            widest if a == b || widest <= Self::Float => widest,
+            _ => Self::Text,
+        };
+        values.map(Self::of).reduce(widen).unwrap_or(Self::Text)
     }
 
     fn of(value: &Constant) -> Self {
@@ -29,7 +31,7 @@ impl FieldType {
             Constant::Int(_) => Self::Integer,
             Constant::Float(_) => Self::Float,
             Constant::Bool(_) => Self::Bool,
-            Constant::Text(_) => Self::Text,
+            Constant::Text(_) | Constant::Tuple(_) | Constant::Function(_) => Self::Text,
         }
     }
 
@@ -45,12 +47,12 @@ impl FieldType {
 
     pub(super) fn literal(self, value: &Constant) -> String {
         match value {
+            _ if self == Self::Text => syntax::string(&value.to_string()),
             Constant::Int(number) if self == Self::Float => format!("{number}.0"),
             Constant::Float(f64::INFINITY) => "f64::INFINITY".to_owned(),
             Constant::Float(f64::NEG_INFINITY) => "f64::NEG_INFINITY".to_owned(),
             Constant::Float(number) if number.is_nan() => "f64::NAN".to_owned(),
-            Constant::Text(text) => syntax::string(text),
-            Constant::Int(_) | Constant::Float(_) | Constant::Bool(_) => value.to_string(),
+            _ => value.to_string(),
         }
     }
 }

@@ -9,15 +9,4 @@ pub(crate) enum CodegenError {
         "the path {0:?} is not UTF-8, so Rust cannot embed the bundle; build in another folder"
     )]
     Path(PathBuf),
-    /// A struct field has one type.
-    #[error(
-        "the constant {constant} of {function} has values of different types; \
-         write all of them as integers, as floats, as Booleans or as text"
-    )]
-    MixedConstant {
-        /// The Python function.
-        function: String,
-        /// The constant.
-        constant: String,
-    },
 }

@@ -3,11 +3,13 @@
 use ascend_aot_bundle::{Argument, Kernel, Scalar, Variant};
 
 use super::constants::FieldType;
-use super::error::CodegenError;
 use super::syntax;
 
 pub(super) struct Launcher<'a> {
+    /// With all of its variants, so that leaving some out changes no type.
     kernel: &'a Kernel,
+    /// Those that are embedded, which may be none.
+    variants: &'a [Variant],
     /// The index of the kernel's first variant among all those of the bundle.
     first_variant: usize,
     /// Rust names, in the order of a variant's `types`.
@@ -26,23 +28,16 @@ struct Field<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub(super) fn new(kernel: &'a Kernel, first_variant: usize) -> Result<Self, CodegenError> {
+    pub(super) fn new(kernel: &'a Kernel, variants: &'a [Variant], first_variant: usize) -> Self {
         let model = &kernel.variants[0];
         let field_type = |name: &String| {
             let values = kernel
                 .variants
                 .iter()
                 .filter_map(|variant| variant.constants.get(name));
-            FieldType::holding(values).ok_or_else(|| CodegenError::MixedConstant {
-                function: kernel.function.clone(),
-                constant: name.clone(),
-            })
+            FieldType::holding(values)
         };
-        let types: Vec<_> = model
-            .constants
-            .keys()
-            .map(field_type)
-            .collect::<Result<_, _>>()?;
+        let types = model.constants.keys().map(field_type);
         let names = syntax::snake_names(model.arguments.iter().map(|argument| &argument.name));
         let fields = kernel
             .arguments()
@@ -52,8 +47,9 @@ impl<'a> Launcher<'a> {
                 name,
                 is_written,
             });
-        Ok(Self {
+        Self {
             kernel,
+            variants,
             first_variant,
             type_parameters: syntax::type_names(model.types.keys()),
             constants: syntax::snake_names(model.constants.keys())
@@ -61,7 +57,7 @@ impl<'a> Launcher<'a> {
                 .zip(types)
                 .collect(),
             fields: fields.collect(),
-        })
+        }
     }
 
     /// A bundle's variants agree in all that is read from this one.
@@ -76,7 +72,7 @@ impl<'a> Launcher<'a> {
             doc,
             ..
         } = self.kernel;
-        let variants = join(self.kernel.variants.iter().map(Variant::to_string), "\n");
+        let variants = join(self.variants.iter().map(Variant::to_string), "\n");
         let origin = format!("{source}: {function}");
         let mut about = vec![&origin, doc.trim(), &variants];
         about.retain(|part| !part.is_empty());
@@ -110,7 +106,7 @@ pub mod {name} {{
                         kind.name()
                     )
                 });
-        let rows = self.kernel.variants.iter().map(|variant| {
+        let rows = self.variants.iter().map(|variant| {
             let types = variant
                 .types
                 .values()
@@ -135,7 +131,7 @@ pub mod {name} {{
 ",
             fields = join(fields, ""),
             types = self.type_parameters.len(),
-            count = self.kernel.variants.len(),
+            count = self.variants.len(),
             rows = join(rows, ""),
         )
     }
@@ -175,6 +171,7 @@ pub mod {name} {{
             } = field;
             let element = self.element_type(argument);
             let (role, rust_type) = match (argument.is_pointer(), is_written) {
+                (false, _) if argument.is_flag => ("", "bool".to_owned()),
                 (false, _) => ("", element.to_owned()),
                 (true, false) => (
                     ", which the kernel reads",
@@ -208,8 +205,13 @@ pub mod {name} {{
                 (true, false) => "input",
                 (true, true) => "output",
             };
+            let cast = if field.argument.is_flag {
+                " as i32"
+            } else {
+                ""
+            };
             format!(
-                "                ::ascend_aot::Arg::{constructor}(args.{}),\n",
+                "                ::ascend_aot::Arg::{constructor}(args.{}{cast}),\n",
                 field.name
             )
         });

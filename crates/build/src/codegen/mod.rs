@@ -1,7 +1,8 @@
-//! Rust source for typed launchers, from a bundle.
+//! Typed launchers for Rust and C, from a bundle.
 //!
-//! A bundle's names and text are data. They reach the source only through the `syntax` module.
+//! A bundle's names and text are data. They reach Rust only through the `syntax` module.
 
+mod c_header;
 mod constants;
 mod error;
 mod launcher;
@@ -13,12 +14,17 @@ use std::path::Path;
 
 use ascend_aot_bundle::Bundle;
 
+pub(crate) use c_header::c_header;
 use error::CodegenError;
 use launcher::Launcher;
 
-/// A module per kernel of `bundle`, and a function that gives the bundle itself, which the source
-/// embeds from `path`.
-pub(crate) fn launchers(bundle: &Bundle, path: &Path) -> Result<String, CodegenError> {
+/// A module per kernel of `bundle`, which launches those of its variants that are `embedded`, and a
+/// function that gives the latter bundle, which the source embeds from `path`.
+pub(crate) fn launchers(
+    bundle: &Bundle,
+    embedded: &Bundle,
+    path: &Path,
+) -> Result<String, CodegenError> {
     let path = path
         .to_str()
         .ok_or_else(|| CodegenError::Path(path.to_owned()))?;
@@ -42,8 +48,11 @@ pub fn bundle() -> ::ascend_aot::Result<&'static ::ascend_aot::Bundle> {{
     let modules = syntax::snake_names(bundle.kernels().iter().map(|kernel| &kernel.function));
     let mut first_variant = 0;
     for (kernel, module) in bundle.kernels().iter().zip(modules) {
-        source += &Launcher::new(kernel, first_variant)?.module(&module);
-        first_variant += kernel.variants.len();
+        let variants = embedded
+            .kernel(&kernel.function)
+            .map_or(&[][..], |kept| &kept.variants);
+        source += &Launcher::new(kernel, variants, first_variant).module(&module);
+        first_variant += variants.len();
     }
     Ok(source)
 }

@@ -3,13 +3,17 @@ use std::{env, fs};
 
 use ascend_aot_bundle::{Bundle, Constant};
 
-use super::{CodegenError, launchers, syntax};
+use super::{CodegenError, syntax};
 
 /// The library's tests compile and run the launchers that are committed here.
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/runtime/kernels");
 
 fn samples() -> Bundle {
     Bundle::open(Path::new(SAMPLES).join("kernels.bundle")).unwrap()
+}
+
+fn launchers(bundle: &Bundle, path: &Path) -> Result<String, CodegenError> {
+    super::launchers(bundle, bundle, path)
 }
 
 fn with_block_sizes(values: [Constant; 2]) -> Result<String, CodegenError> {
@@ -36,7 +40,7 @@ fn the_committed_launchers_are_current() {
     }
     assert!(
         fs::read_to_string(path).unwrap() == generated,
-        "run scripts/regenerate-test-launchers"
+        "run scripts/regenerate test-launchers"
     );
 }
 
@@ -93,16 +97,10 @@ fn a_constant_gets_the_narrowest_type_that_holds_its_values() {
             "f64::NEG_INFINITY",
         ),
         ([Bool(false), Bool(true)], "bool", "true"),
+        ([Int(1), Bool(true)], "&'static str", "\"true\""),
     ] {
         let source = with_block_sizes(values).unwrap();
         assert!(source.contains(&format!("pub block: {field},")), "{source}");
         assert!(source.contains(&format!("{{ block: {last} }}")), "{source}");
     }
-    let message = with_block_sizes([Int(1), Bool(true)])
-        .unwrap_err()
-        .to_string();
-    assert!(
-        message.starts_with("the constant BLOCK of count has"),
-        "{message}"
-    );
 }

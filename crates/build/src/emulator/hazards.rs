@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ascend_aot_bundle::Warning;
+use ascend_aot_bundle::{Variant, Warning};
 
+use super::carried;
 use super::location::{self, Aliases};
 use super::program::{Program, between, callee, operation};
 use crate::back_end;
@@ -20,6 +21,8 @@ const IGNORED_MASK: &str = "the mask does not limit this access: the compiler ca
 const NO_DOUBLE_BUFFERING: &str = "the kernel fits on the chip only because the compiler dropped \
     double buffering, so transfers will not overlap with arithmetic, and compilers before 1.2.0 \
     refuse it; use smaller tiles";
+const OVERWRITTEN: &str = "may give wrong results: the compiler lends the buffer of a tile that this \
+    loop carries to a temporary; choose the tile with tl.where in place of an `if`";
 const LOST_TRANSPOSE: &str = "the compiler gets this tl.dot wrong: it folds the broadcast bias \
     into the product, and then drops the tl.trans of an operand; add the bias after a loop over K \
     with a run-time bound, or multiply the product by a run-time 1 before you add it";
@@ -43,10 +46,23 @@ pub(super) fn warnings(lowered: &Lowered, program: &Program<'_>, log: &str) -> V
     }
     let masks = ignored_masks(&lowered.located_linalg, &aliases);
     warnings.extend(masks.iter().map(|at| warning(lowered, at, IGNORED_MASK)));
+    let loops = carried::overwritten(program).into_iter();
+    warnings.extend(loops.map(|at| warning(lowered, at, OVERWRITTEN)));
     if back_end::dropped_double_buffering(log) {
         warnings.insert(warning(lowered, "", NO_DOUBLE_BUFFERING));
     }
     warnings.into_iter().collect()
+}
+
+/// The front end warns of one release's faults without knowing which release comes next.
+pub(super) fn concerns(warning: &Warning, release: &str) -> bool {
+    let rest = (warning.message).strip_prefix("may give wrong results with compiler ");
+    rest.is_none_or(|rest| rest.starts_with(release))
+}
+
+/// Whether the compiler has spoiled a tile that a loop carries.
+pub(super) fn overwrites_a_tile(variant: &Variant) -> bool {
+    (variant.warnings.iter()).any(|warning| warning.message == OVERWRITTEN)
 }
 
 /// What compiled, but is known to give wrong results.

@@ -97,13 +97,13 @@ impl<'a> Program<'a> {
 }
 
 /// The name and value of an integer constant.
-fn constant(line: &str) -> Option<(&str, i64)> {
+pub(super) fn constant(line: &str) -> Option<(&str, i64)> {
     let (name, rest) = line.trim_start().split_once(" = \"arith.constant\"")?;
     Some((name, between(rest, "value = ", " :")?.parse().ok()?))
 }
 
 /// The address space, address operands and size of an on-chip buffer of fixed shape.
-fn buffer(line: &str) -> Option<(&str, &str, u64)> {
+pub(super) fn buffer(line: &str) -> Option<(&str, &str, u64)> {
     let addresses = between(line, "\"hivm.hir.pointer_cast\"(", ")")?;
     let mut shape = between(line, "-> memref<", ",")?.rsplit('x');
     let element_bits: u64 = shape

@@ -1,23 +1,30 @@
 //! Python to linalg IR, by the toolchain's Triton-Ascend.
 
 mod driver;
+mod interpreter;
 mod signature;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use ascend_aot_bundle::{Blob, Source, Variant};
+use ascend_aot_bundle::{Blob, Constant, Lookups, Source, Variant, Warning};
+use serde_json::{Value, json};
 
-use crate::error::Result;
+pub(crate) use driver::write_package;
+
+use crate::error::{Error, ErrorKind, Result};
 use crate::manifest::{Entry, Manifest};
-use crate::sources;
 use crate::toolchain::Toolchain;
 use crate::workers::Workers;
+use crate::{options, sources};
+
+pub(crate) use interpreter::{interpret, write_interpreter};
 
 /// Starting Python costs about as much as this many variants, so longer lists are split.
 const CHOICES_PER_JOB: usize = 12;
 
 /// A variant that has no image yet.
+#[derive(Clone)]
 pub(crate) struct Lowered {
     pub(crate) variant: Variant,
     /// The variant's IR with the Python line of each operation.
@@ -29,6 +36,10 @@ pub(crate) struct Lowered {
     pub(crate) defined_at: (String, u32),
     /// Whether its constants come from `@triton.autotune` rather than from the manifest.
     pub(crate) tuned: bool,
+    /// The same without the rewrites that avoid the compiler's faults, and with warnings instead.
+    pub(crate) unmended: Option<Box<Self>>,
+    /// The same with copies of the tiles that its loops carry, which keeps their buffers apart.
+    pub(crate) with_copies: Option<Box<Self>>,
 }
 
 impl fmt::Display for Lowered {
@@ -37,12 +48,12 @@ impl fmt::Display for Lowered {
     }
 }
 
-/// Every variant of the manifest, and the Python files that were read.
+/// Every variant of the manifest, the Python files that were read, and what they looked for.
 pub(crate) fn lower(
     manifest: &Manifest,
     toolchain: &Toolchain,
     workers: &Workers<'_>,
-) -> Result<(Vec<Lowered>, Vec<Source>)> {
+) -> Result<(Vec<Lowered>, Vec<Source>, Lookups)> {
     let mut jobs = Vec::new();
     for entry in &manifest.entries {
         driver::check_source(manifest, entry)?;
@@ -60,8 +71,11 @@ pub(crate) fn lower(
     let mut all: Vec<Lowered> = Vec::new();
     let mut labels = HashSet::new();
     let mut files = BTreeMap::new();
+    let mut lookups = Lookups::default();
     for (job, output) in jobs.iter().zip(outputs) {
         files.extend(output.sources().map(|source| (source.path.clone(), source)));
+        lookups.absent.extend(output.absent.iter().cloned());
+        lookups.variables.extend(output.variables.keys().cloned());
         for each in &output.variants {
             let lowered = assemble(job.entry, &output, each)?;
             if !labels.insert(lowered.to_string()) {
@@ -77,7 +91,29 @@ pub(crate) fn lower(
             all.push(lowered);
         }
     }
-    Ok((all, files.into_values().collect()))
+    Ok((all, files.into_values().collect(), lookups))
+}
+
+/// The first variant of `entry`, from what `lower.to_linalg` made of it in another program's Python.
+pub(crate) fn adopt(
+    entry: &Entry,
+    arguments: Vec<String>,
+    defined_at: (String, u32),
+    mut lowered: serde_json::Map<String, Value>,
+) -> Result<Lowered> {
+    lowered.extend([
+        ("choice".to_owned(), json!(entry.choices[0])),
+        ("tuned".to_owned(), json!(false)),
+        (
+            "options".to_owned(),
+            json!(entry.options.clone().unwrap_or_default()),
+        ),
+    ]);
+    let lowered = serde_json::from_value(Value::Object(lowered))
+        .map_err(|cause| Error::new(ErrorKind::Kernel, cause))?;
+    let mut output = driver::Output::default();
+    (output.arguments, output.defined_at) = (arguments, defined_at);
+    assemble(entry, &output, &lowered)
 }
 
 fn assemble(
@@ -91,12 +127,21 @@ fn assemble(
     let symbol = format!("{function}_{}", &digest[..8]);
     let rename =
         |linalg: &str| linalg.replacen(&format!("@{function}("), &format!("@{symbol}("), 1);
-    Ok(Lowered {
+    let warnings = |remarks: &[Warning]| {
+        let notices = output.replaced.iter().map(placeholder_notice);
+        notices.chain(remarks.iter().cloned()).collect()
+    };
+    let stored = |(name, value): (&String, &Constant)| match entry.signature.get(name) {
+        Some(_) => (name.clone(), Constant::Text(value.to_string())),
+        None => (name.clone(), value.clone()),
+    };
+    let mended = Lowered {
         located_linalg: rename(&lowered.located_linalg),
         variant: Variant {
             function: function.clone(),
             types: lowered.choice.types.clone(),
-            constants: lowered.choice.constants.clone(),
+            constants: lowered.choice.constants.iter().map(stored).collect(),
+            options: options::effective(&lowered.options),
             arguments: signature::arguments(
                 entry,
                 &lowered.choice,
@@ -106,14 +151,39 @@ fn assemble(
             mix_mode: lowered.mix_mode,
             linalg: Blob::pack(rename(&lowered.linalg).as_bytes()),
             images: Vec::new(),
-            warnings: Vec::new(),
-            symbol,
+            warnings: warnings(&lowered.remarks),
+            symbol: symbol.clone(),
         },
         source: output.source.clone(),
         doc: output.doc.clone(),
         defined_at: output.defined_at.clone(),
         tuned: lowered.tuned,
+        unmended: None,
+        with_copies: None,
+    };
+    let alternative = |ir: &driver::Alternative| {
+        let mut other = mended.clone();
+        other.located_linalg = rename(&ir.located_linalg);
+        other.variant.linalg = Blob::pack(rename(&ir.linalg).as_bytes());
+        other.variant.warnings = warnings(&ir.remarks);
+        Box::new(other)
+    };
+    Ok(Lowered {
+        unmended: lowered.unmended.as_ref().map(alternative),
+        with_copies: lowered.with_copies.as_ref().map(alternative),
+        ..mended
     })
+}
+
+fn placeholder_notice((module, (file, line)): (&String, &(String, u32))) -> Warning {
+    Warning {
+        file: file.clone(),
+        line: *line,
+        message: format!(
+            "`{module}` was not found, so a placeholder stands in for it, which is false and \
+             empty; if the kernel needs the real module, put it beside the kernel's file"
+        ),
+    }
 }
 
 fn check_same_names(

@@ -3,7 +3,7 @@
 use ascend_aot_bundle::{Access, Argument, ArgumentKind, Scalar};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::manifest::{Choice, Entry};
+use crate::manifest::{Choice, Entry, FLAG};
 
 /// In linalg IR, the lock and the workspace come before the kernel's own arguments.
 const HIDDEN_ARGUMENTS: usize = 2;
@@ -24,10 +24,16 @@ pub(super) fn arguments(
             None => (ArgumentKind::Value, spelling.as_str()),
         };
         let variable = choice.types.get(base).copied();
+        let is_flag = spelling == FLAG;
         Some(Argument {
             name: name.clone(),
             kind,
-            scalar: variable.or_else(|| Scalar::from_name(base))?,
+            scalar: if is_flag {
+                Scalar::I32
+            } else {
+                choice.type_of(base)?
+            },
+            is_flag,
             type_variable: variable.map(|_| base.to_owned()),
         })
     };

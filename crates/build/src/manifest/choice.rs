@@ -15,6 +15,12 @@ pub(crate) struct Choice {
 }
 
 impl Choice {
+    /// The type, or that of the elements, which a signature's `spelling` has in this variant.
+    pub(crate) fn type_of(&self, spelling: &str) -> Option<Scalar> {
+        let name = spelling.trim_start_matches('*');
+        (self.types.get(name).copied()).or_else(|| Scalar::from_name(name))
+    }
+
     /// The variant's name in messages, such as `softmax[T=fp16,BLOCK=1024]`.
     pub(crate) fn label(&self, function: &str) -> String {
         let types = self

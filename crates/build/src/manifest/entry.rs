@@ -9,6 +9,7 @@ use super::choice::{self, Choice, Constants};
 use super::place::Place;
 use super::syntax::{KernelTable, Text};
 use crate::error::Result;
+use crate::options::{self, Options};
 
 /// CANN's runtime cuts these out of a kernel's name wherever they occur.
 const RESERVED_IN_NAMES: [&str; 2] = ["_mix_aic", "_mix_aiv"];
@@ -19,6 +20,9 @@ const NAME_BYTES: usize = 200;
 /// The type variables, and the constants, of one kernel.
 const CHOICES_PER_VARIANT: usize = 64;
 
+/// The type of a Boolean that is passed by value.
+pub(crate) const FLAG: &str = Scalar::I1.name();
+
 /// One `[[kernel]]` table.
 pub(crate) struct Entry {
     pub(crate) source: String,
@@ -26,6 +30,8 @@ pub(crate) struct Entry {
     /// Each argument's type as it was spelled: a scalar or a type variable, perhaps after a `*`.
     pub(crate) signature: BTreeMap<String, String>,
     pub(crate) choices: Vec<Choice>,
+    /// Without them, those of the matching `triton.Config` apply.
+    pub(crate) options: Option<Options>,
     /// The line of each key that is present.
     lines: BTreeMap<&'static str, u32>,
 }
@@ -91,19 +97,17 @@ impl Entry {
             function,
             signature,
             choices: choice::product(&types, &constants),
+            options: compiler_options(table, place)?,
             lines,
         };
         match earlier
             .iter()
             .find(|other| other.function == entry.function)
         {
-            Some(first)
-                if (&first.source, &first.signature) != (&entry.source, &entry.signature) =>
-            {
+            Some(first) if first.source != entry.source => {
                 let message = format!(
-                    "`{first}` is also listed on line {}, with another source or signature; one name \
-                     makes one launcher, so spell what differs as a type variable, as in \
-                     `signature = {{ X = \"*T\" }}` with `types = {{ T = [\"fp16\", \"fp32\"] }}`",
+                    "`{first}` is also listed on line {}, with another source; one name makes one \
+                     launcher, so rename a function or give it a manifest of its own",
                     first.line("function")
                 );
                 Err(place.error(table.function.span(), message))
@@ -209,6 +213,7 @@ fn signature(
         if let Some(narrow) = scalars
             .iter()
             .find(|scalar| pointee.is_none() && !scalar.can_be_passed_by_value())
+            .filter(|_| spelling != FLAG)
         {
             let wide = if matches!(narrow, Scalar::Fp16 | Scalar::Bf16) {
                 "fp32"
@@ -262,7 +267,7 @@ fn constants(
                     format!("`{constant}` names both a constant and a type variable"),
                 ));
             }
-            if matches!(&value.0, Constant::Text(text) if text.len() > NAME_BYTES) {
+            if !matches!(value.0, Constant::Float(_)) && value.0.to_string().len() > NAME_BYTES {
                 return Err(place.error(
                     key.span(),
                     format!("the text of `{constant}` is over {NAME_BYTES} bytes long"),
@@ -273,4 +278,17 @@ fn constants(
         all.push(constants);
     }
     Ok(all)
+}
+
+fn compiler_options(table: &KernelTable, place: &Place<'_>) -> Result<Option<Options>> {
+    let Some(given) = &table.options else {
+        return Ok(None);
+    };
+    let mut all = Options::new();
+    for (key, value) in given {
+        let name = key.get_ref();
+        options::check(name, &value.0).map_err(|problem| place.error(key.span(), problem))?;
+        all.insert(name.clone(), value.0.clone());
+    }
+    Ok(Some(all))
 }

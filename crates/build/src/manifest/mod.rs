@@ -4,6 +4,7 @@ mod choice;
 mod entry;
 mod place;
 mod syntax;
+mod unify;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use ascend_aot_bundle::{Source, limits};
 
 pub(crate) use choice::Choice;
-pub(crate) use entry::Entry;
+pub(crate) use entry::{Entry, FLAG};
 use place::Place;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -19,7 +20,7 @@ use crate::replace::folder_of;
 use crate::{files, sources};
 
 /// The size of a manifest.
-const MANIFEST_BYTES: u64 = 1 << 20;
+pub(crate) const MANIFEST_BYTES: u64 = 1 << 20;
 
 const EXAMPLE: &str = r#"each kernel is written like this:
   [[kernel]]
@@ -40,7 +41,11 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let bytes = files::read_at_most(path, MANIFEST_BYTES).map_err(Error::io("read", path))?;
-        let text = String::from_utf8(sources::normalise(&bytes))
+        Self::parse(path, &bytes)
+    }
+
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let text = String::from_utf8(sources::normalise(bytes))
             .ok()
             .filter(|text| !text.contains('\0'));
         let text = text.ok_or_else(|| {
@@ -64,6 +69,8 @@ impl Manifest {
             room -= entry.choices.len();
             entries.push(entry);
         }
+        unify::signatures(&mut entries)
+            .map_err(|(line, problem)| Error::at(ErrorKind::Manifest, path, line, problem))?;
         let name = path
             .file_name()
             .unwrap_or_default()
@@ -71,7 +78,7 @@ impl Manifest {
             .into_owned();
         Ok(Self {
             path: path.to_owned(),
-            source: sources::describe(name, &bytes),
+            source: sources::describe(name, bytes),
             entries,
         })
     }

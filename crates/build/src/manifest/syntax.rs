@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ascend_aot_bundle::Constant;
+use ascend_aot_bundle::{Constant, is_identifier};
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
@@ -25,6 +25,7 @@ pub(super) struct KernelTable {
     #[serde(default)]
     pub(super) types: BTreeMap<Text, Vec<Text>>,
     pub(super) constants: Option<Spanned<Vec<ConstantsTable>>>,
+    pub(super) options: Option<BTreeMap<Text, ConstantValue>>,
 }
 
 pub(super) type ConstantsTable = Spanned<BTreeMap<Text, ConstantValue>>;
@@ -39,14 +40,11 @@ impl<'de> Deserialize<'de> for ConstantValue {
 
 struct ConstantVisitor;
 
-impl de::Visitor<'_> for ConstantVisitor {
+impl<'de> de::Visitor<'de> for ConstantVisitor {
     type Value = Constant;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            "one integer, float, Boolean or string; for several values write \
-             `constants = [{ N = 64 }, { N = 128 }]`",
-        )
+        f.write_str("an integer, float, Boolean, string, array or `{ function = \"name\" }`")
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Constant, E> {
@@ -68,5 +66,25 @@ impl de::Visitor<'_> for ConstantVisitor {
 
     fn visit_str<E>(self, value: &str) -> Result<Constant, E> {
         Ok(Constant::Text(value.to_owned()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut array: A) -> Result<Constant, A::Error> {
+        let mut items = Vec::new();
+        while let Some(ConstantValue(item)) = array.next_element()? {
+            items.push(item);
+        }
+        Ok(Constant::Tuple(items))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut table: A) -> Result<Constant, A::Error> {
+        let only = table.next_entry::<String, ConstantValue>()?;
+        match (only, table.next_key::<String>()?) {
+            (Some((key, ConstantValue(Constant::Text(name)))), None)
+                if key == "function" && name.split('.').all(is_identifier) =>
+            {
+                Ok(Constant::Function(name))
+            }
+            _ => Err(de::Error::invalid_type(de::Unexpected::Map, &self)),
+        }
     }
 }

@@ -8,7 +8,7 @@ fn with_helper(name: &str) -> UserCrate {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn an_edit_to_a_helper_rebuilds_and_nothing_else_does() {
     let user = with_helper("helper_edit");
     assert_says(
@@ -27,7 +27,7 @@ fn an_edit_to_a_helper_rebuilds_and_nothing_else_does() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_committed_bundle_needs_no_toolchain_until_it_is_stale() {
     let mut user = with_helper("committed");
     user.commit_bundle();
@@ -62,7 +62,7 @@ fn a_committed_bundle_needs_no_toolchain_until_it_is_stale() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_build_installs_the_toolchain_once_and_only_when_told_to() {
     let mut user = with_helper("installs");
     user.use_stand_in_python();
@@ -84,7 +84,7 @@ fn a_build_installs_the_toolchain_once_and_only_when_told_to() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_prebuilt_bundle_is_embedded_only_if_its_sources_match() {
     let mut user = with_helper("prebuilt");
     user.commit_bundle();

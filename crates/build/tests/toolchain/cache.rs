@@ -1,7 +1,7 @@
 use crate::project::*;
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn the_cache_is_used_until_a_helper_changes() {
     let project = Project::with_helper();
     let (first, _) = project.try_compile(true).unwrap();

@@ -1,6 +1,7 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
+use ascend_aot_build::{Toolchain, argument_mismatches};
 use ascend_aot_bundle::Bundle;
 
 use crate::project::*;
@@ -32,7 +33,7 @@ fn socs(bundle: &Bundle) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn binaries_are_made_for_the_chosen_chips_with_their_launch_metadata() {
     let mut user = on_fake_cann("chips", "");
     let built = user.build();
@@ -50,6 +51,8 @@ fn binaries_are_made_for_the_chosen_chips_with_their_launch_metadata() {
 
     user.set("ASCEND_AOT_SOC", "Ascend910B1, Ascend910B3");
     assert_eq!(socs(&user.build().bundle), ["Ascend910B1", "Ascend910B3"]);
+    user.set("ASCEND_AOT_SOC", "Ascend910_9363");
+    assert_eq!(socs(&user.build().bundle), ["Ascend910_9363"]);
     user.set("ASCEND_AOT_SOC", "none");
     assert_eq!(socs(&user.build().bundle), [""; 0]);
     user.set("ASCEND_AOT_SOC", "Ascend910B");
@@ -60,7 +63,7 @@ fn binaries_are_made_for_the_chosen_chips_with_their_launch_metadata() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn what_the_compiler_makes_is_checked() {
     let user = on_fake_cann("defects", "Ascend910B4");
     let sound = fs::read(user.project.path("cann/bin/hivmc")).unwrap();
@@ -76,10 +79,21 @@ fn what_the_compiler_makes_is_checked() {
             "is not a 64-bit little-endian ELF file",
         ),
         (r".globl %s\n", r".local %s\n", "exports neither"),
+        (r"\x02\x00", r"\x01\x00", "is not linked"),
         (
             "\"lib$name.so\"",
             "other.so",
-            "no libkernel.so states the workspace",
+            "has no libkernel.so beside it",
+        ),
+        (
+            "cc -shared",
+            "sed -i /task_type/d host.c; cc -shared",
+            "states no task type",
+        ),
+        (
+            "cc -shared",
+            "sed -i /workspace/d host.c; cc -shared",
+            "states no workspace",
         ),
         (
             "scheduled=$1",
@@ -93,17 +107,44 @@ fn what_the_compiler_makes_is_checked() {
     }
 
     damage("(bytes + 7)", "(bytes + 39)");
+    let mismatch = "argument size of 96 bytes, but its signature gives 64";
+    let built = user.build();
+    assert_says(built.log, &["warning", mismatch]);
     assert_says(
-        user.build().log,
-        &[
-            "warning",
-            "argument size of 96 bytes, but its signature gives 64",
-        ],
+        argument_mismatches(&built.bundle).concat(),
+        &["k[N=32] for Ascend910B4", mismatch],
     );
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
+fn a_late_failure_of_the_last_step_fails_under_every_compiler() {
+    let user = on_fake_cann("late", "Ascend910B4");
+    let compiler = user.project.path("cann/bin/bishengir-compile");
+    let sound = fs::read_to_string(user.project.path("cann/bin/hivmc")).unwrap();
+    for release in Toolchain::COMPILERS {
+        fs::remove_file(&compiler).unwrap();
+        symlink(
+            Toolchain::locate()
+                .unwrap()
+                .compiler(release, |_| {})
+                .unwrap(),
+            &compiler,
+        )
+        .unwrap();
+        user.project
+            .write("cann/bin/hivmc", format!("{sound}exit 1\n"));
+        assert_says(user.failure(), &["failed on k[N=32] for Ascend910B4"]);
+
+        user.project.write("cann/bin/hivmc", &sound);
+        let built = user.build();
+        assert!(!built.log.contains("untested"), "{}", built.log);
+        assert_eq!(socs(&built.bundle), ["Ascend910B4"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_missing_or_untested_compiler_is_a_warning() {
     let user = on_fake_cann("compilers", "Ascend910B4");
     let compiler = user.project.path("cann/bin/bishengir-compile");
@@ -114,11 +155,14 @@ fn a_missing_or_untested_compiler_is_a_warning() {
     assert_eq!(socs(&built.bundle), [""; 0]);
 
     let wrapper = format!(
-        "#!/bin/sh\n[ $1 = --version ] && echo bishengir-compile 7.0.0 && exit\nexec {real:?} \"$@\"\n"
+        "#!/bin/sh\n[ $1 = --version ] && echo 'bishengir-compile 1.2.0 (7b16f3c124ac)' && exit\nexec {real:?} \"$@\"\n"
     );
     fs::write(&compiler, wrapper).unwrap();
     fs::set_permissions(&compiler, fs::Permissions::from_mode(0o755)).unwrap();
     let built = user.build();
-    assert_says(built.log, &["warning", "untested version (7.0.0"]);
+    assert_says(
+        built.log,
+        &["warning", "untested version (1.2.0 at commit 7b16f3c124ac"],
+    );
     assert_eq!(socs(&built.bundle), ["Ascend910B4"]);
 }

@@ -3,7 +3,7 @@ use ascend_aot_build::ErrorKind;
 use crate::project::*;
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_python_mistake_points_at_its_line() {
     let cases = [
         (
@@ -32,7 +32,7 @@ fn a_python_mistake_points_at_its_line() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_mistake_in_a_helper_points_into_its_file() {
     let kernel = COPY.replace("tl.load(X + c)", "twice(tl.load(X + c))");
     let project = Project::of_size(
@@ -58,7 +58,7 @@ fn a_mistake_in_a_helper_points_into_its_file() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_kernel_never_sees_a_value_that_failed_to_compute() {
     let kernel = COPY.replace("tl.load(X + c)", "tl.load(X + c) * SCALE");
     let python = format!(
@@ -71,7 +71,7 @@ fn a_kernel_never_sees_a_value_that_failed_to_compute() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_mismatch_with_the_function_points_at_both_files() {
     let cases = [
         (
@@ -118,7 +118,7 @@ fn a_mismatch_with_the_function_points_at_both_files() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn an_overflow_gives_sizes_and_variant_and_keeps_the_old_output() {
     let project = Project::of_size(COPY, 65536);
     project.write("out.bundle", "old");
@@ -147,7 +147,7 @@ def k(X, Y, N: tl.constexpr):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_bias_that_loses_a_transpose_is_refused() {
     let python = "@triton.jit
 def k(X, Y, N: tl.constexpr):
@@ -175,7 +175,7 @@ def k(X, Y, N: tl.constexpr):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_product_that_goes_straight_into_an_atomic_is_refused() {
     let python = "@triton.jit
 def k(X, Y, N: tl.constexpr):

@@ -3,7 +3,7 @@ use ascend_aot_bundle::{Access, ArgumentKind, CoreType, MixMode};
 use crate::project::*;
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn arguments_follow_the_function_and_know_their_access() {
     let python = "@triton.jit
 def k(X, Y, Sum, Unused, n, N: tl.constexpr):
@@ -51,7 +51,7 @@ constants = [{ N = 64 }, { N = 128 }]"#;
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_mixed_kernel_gets_its_workspace_and_names_no_folder() {
     let python = "@triton.jit
 def k(X, Y, N: tl.constexpr):
@@ -76,7 +76,7 @@ def k(X, Y, N: tl.constexpr):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_file_may_use_torch_and_launch_its_kernel_when_imported() {
     let python = format!(
         "import torch, torch_npu, pytest
@@ -113,7 +113,7 @@ if __name__ == '__main__':
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn helpers_in_other_files_and_packages_are_listed_as_sources() {
     let project = Project::of_size("", 64);
     project.edit("kernels.toml", "k.py", "ops/my-kernel.py");
@@ -147,7 +147,7 @@ fn helpers_in_other_files_and_packages_are_listed_as_sources() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn both_spellings_of_the_extension_give_one_program() {
     let kernel = "@triton.jit
 def k(X, Y, N: tl.constexpr):
@@ -173,7 +173,7 @@ def k(X, Y, N: tl.constexpr, EVEN: tl.constexpr, OUT: tl.constexpr = tl.float32)
 ";
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn autotune_gives_the_constants_that_the_manifest_does_not() {
     let project = Project::new(
         TUNED,
@@ -207,7 +207,7 @@ fn autotune_gives_the_constants_that_the_manifest_does_not() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn crlf_and_byte_order_marks_give_the_same_bundle() {
     let project = Project::of_size(&format!("# größe\n{COPY}"), 64);
     let clean = project.compile();
@@ -219,7 +219,7 @@ fn crlf_and_byte_order_marks_give_the_same_bundle() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn odd_file_names_and_text_constants_stay_text() {
     let python = "@triton.jit
 def k(X, Y, MODE: tl.constexpr):
@@ -238,7 +238,7 @@ def k(X, Y, MODE: tl.constexpr):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn every_way_of_writing_counts_although_the_pointer_is_also_read() {
     let python = "@triton.jit
 def k(X, Scalar, Scatter, Block, Swap, Max, Looped, n):

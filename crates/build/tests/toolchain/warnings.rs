@@ -18,7 +18,7 @@ def k(X, Y, n):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn scalar_loops_are_reported_at_their_line() {
     for expression in [
         "x % n",
@@ -35,7 +35,7 @@ fn scalar_loops_are_reported_at_their_line() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn only_division_of_a_tensor_is_reported() {
     assert_says(
         warnings("x // n").concat(),
@@ -45,7 +45,7 @@ fn only_division_of_a_tensor_is_reported() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn dropped_double_buffering_is_reported_for_the_variant_that_lost_it() {
     let python = "@triton.jit
 def k(X, Y, N: tl.constexpr):
@@ -66,7 +66,7 @@ def k(X, Y, N: tl.constexpr):
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_mask_that_does_not_limit_the_access_is_reported() {
     for expression in [
         "tl.load(Y + c, mask=x > 0)",

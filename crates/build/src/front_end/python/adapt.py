@@ -1,5 +1,6 @@
 """Changes to Triton that let any kernel file be imported with no device."""
 
+import ast
 import os
 import sys
 from collections.abc import Callable
@@ -23,11 +24,17 @@ FUNCTIONS_BY_TEXT: dict[str, Any] = {}
 
 def triton_to_this_machine(loader: Loader) -> None:
     _record_tuning()
-    _add_extension_modules()
-    _replace_launch_cache()
+    triton_to_any_machine(loader)
     triton.runtime.driver.set_active(Placeholder("the NPU driver"))
     # A file may launch its kernels while it is imported.
     triton.JITFunction.run = lambda *args, **kwargs: None
+
+
+def triton_to_any_machine(loader: Loader) -> None:
+    """The part that `ascend-aot python` needs too."""
+    _add_extension_modules()
+    _replace_launch_cache()
+    _ignore_annotations()
 
     def record_position(function: Any) -> Position:
         FUNCTIONS_BY_TEXT[function.src] = function
@@ -57,7 +64,7 @@ def _record_tuning() -> None:
         return decorate
 
     def autotune(configs: Any = (), *args: Any, **kwargs: Any) -> Callable[[Any], Any]:
-        return note("autotune_values", [config.kwargs for config in configs])
+        return note("autotune_configs", list(configs))
 
     def heuristics(values: dict[str, Any]) -> Callable[[Any], Any]:
         return note("heuristic_names", list(values))
@@ -85,3 +92,17 @@ def _replace_launch_cache() -> None:
     module = ModuleType("triton.runtime.libentry")
     vars(module).update(libentry=lambda: lambda kernel: kernel, libtuner=triton.autotune)
     sys.modules[module.__name__] = triton.runtime.libentry = module
+
+
+def _ignore_annotations() -> None:
+    """Triton evaluates a parameter's annotation as kernel code, and fails on `torch.Tensor`."""
+    generator = code_generator.CodeGenerator
+    generator.visit_arg = lambda self, node: node.arg
+    visit_annotated = generator.visit_AnnAssign
+
+    def visit(self: Any, node: ast.AnnAssign) -> Any:
+        if "constexpr" in ast.unparse(node.annotation) or isinstance(node.annotation, ast.Name):
+            return visit_annotated(self, node)
+        return self.visit_Assign(ast.Assign([node.target], node.value or ast.Constant(None)))
+
+    generator.visit_AnnAssign = visit

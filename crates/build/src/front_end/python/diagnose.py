@@ -18,6 +18,8 @@ ADAPTER_LINES_SHOWN = 8
 
 
 def explain(error: BaseException, loader: Loader, fallback: Position | None) -> MistakeError:
+    if isinstance(error, MistakeError):
+        return MistakeError(str(error), error.position or fallback)
     if isinstance(error, SyntaxError) and error.filename and loader.is_users(error.filename):
         position = (loader.relative(error.filename), error.lineno or 1)
         return MistakeError(f"{type(error).__name__}: {error.msg}", position)

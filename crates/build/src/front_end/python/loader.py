@@ -12,7 +12,9 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import FrameType, ModuleType
 
+from .mistake import Position
 from .placeholder import PlaceholderModule
+from .statements import bound_names
 
 # Wrappers use these even where the import is guarded.
 ALWAYS_REPLACED = ("torch", "torch_npu")
@@ -24,6 +26,10 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, root: Path) -> None:
         self.root = root
         self.sources: dict[str, bytes] = {}
+        self.absent: set[str] = set()
+        """The paths at which an import looked for a module, and would have taken one."""
+        self.replaced: dict[str, Position] = {}
+        """By package: the first import that got a placeholder for it, PyTorch's apart."""
         self.undefined: dict[tuple[str, str], BaseException] = {}
         """By module and name: why the statement that would have bound the name failed."""
         self._trees: dict[str, ast.Module] = {}
@@ -63,11 +69,28 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec = importlib.machinery.PathFinder.find_spec(name, path)
-        if spec is None or spec.origin is None or not spec.origin.endswith(".py"):
-            return spec
-        if not any(Path(spec.origin).is_relative_to(folder) for folder in self._library_folders):
+        origin = spec.origin if spec is not None else None
+        frame = _importing_frame()
+        if frame is not None and self.is_users(frame.f_code.co_filename):
+            self._note_absent(name.rpartition(".")[2], sys.path if path is None else path, origin)
+        if spec is not None and (origin or "").endswith(".py") and not self._is_library(origin):
             spec.loader = self
         return spec
+
+    def _is_library(self, path: str | None) -> bool:
+        return any(Path(str(path)).is_relative_to(folder) for folder in self._library_folders)
+
+    def _note_absent(self, stem: str, folders: Sequence[str], origin: str | None) -> None:
+        """Notes each place that Python tries before `origin`, the file that it found."""
+        for folder in map(os.path.abspath, folders):
+            base = os.path.join(folder, stem)
+            # A bare folder is a package too, where no file answers to the name.
+            places = [f"{base}/__init__.py", f"{base}.py", *([] if origin else [base])]
+            for place in places:
+                if origin is not None and place == os.path.abspath(origin):
+                    return
+                if not self._is_library(folder) and not os.path.exists(place):
+                    self.absent.add(self.relative(place))
 
     def exec_module(self, module: ModuleType) -> None:
         file = str(module.__file__)
@@ -84,7 +107,7 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 # Its names are unbound, so a kernel that does need one fails and says why.
                 if isinstance(error, SyntaxError) or not self._has_placeholders:
                     raise
-                for name in _bound_names(statement):
+                for name in bound_names(statement):
                     module.__dict__.pop(name, None)
                     self.undefined[module.__name__, name] = error
 
@@ -100,6 +123,9 @@ class Loader(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 return False
             if _is_guarded(self._trees[frame.f_code.co_filename], frame.f_lineno):
                 return False
+            self.replaced.setdefault(
+                name, (self.relative(frame.f_code.co_filename), frame.f_lineno)
+            )
         self._has_placeholders = True
         return True
 
@@ -125,7 +151,7 @@ class _Replacer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def _importing_frame() -> FrameType | None:
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(
-        (__file__, "<frozen importlib._")
+        (__file__, "<frozen importlib.", importlib.__file__)
     ):
         frame = frame.f_back
     return frame
@@ -138,16 +164,3 @@ def _is_guarded(tree: ast.Module, line: int) -> bool:
         for node in ast.walk(tree)
         if isinstance(node, ast.Try) and node.handlers
     )
-
-
-def _bound_names(node: ast.AST) -> list[str]:
-    """The module-level names that a statement binds."""
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-        return [node.name]
-    if isinstance(node, ast.alias):
-        return [node.asname or node.name.partition(".")[0]]
-    if isinstance(node, ast.Name):
-        return [node.id] if isinstance(node.ctx, ast.Store) else []
-    if isinstance(node, (ast.comprehension, ast.Lambda)):
-        return []
-    return [name for child in ast.iter_child_nodes(node) for name in _bound_names(child)]

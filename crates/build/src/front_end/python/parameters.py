@@ -6,15 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import triton
-import triton.language as tl
-from triton.compiler.code_generator import str_to_ty
 
 from . import diagnose
+from .constants import ANY, Constants, decode, encode, encode_all, encode_options
 from .loader import Loader
 from .mistake import MistakeError
-
-Constants = dict[str, dict[str, Any]]
-"""Values in the bundle's form, such as `{"BLOCK": {"int": 1024}}`."""
 
 
 def find_kernel(loader: Loader, source: str, function: str) -> Any:
@@ -50,13 +46,13 @@ def argument_names(kernel: Any, signature: dict[str, str], defined_at: str) -> l
 
 def complete(
     kernel: Any, arguments: list[str], choice: dict[str, Any], defined_at: str
-) -> list[tuple[Constants, bool]]:
-    """Adds what the manifest leaves out, and says of each result whether `autotune` gave it."""
+) -> list[tuple[Constants, Constants, bool]]:
+    """Adds what the manifest leaves out: gives constants, options, and whether `autotune` chose."""
     given: Constants = choice["constants"]
     _refuse_unknown(kernel, given, "constants", defined_at)
     open_parameters = [p for p in kernel.params if p.name not in given and p.name not in arguments]
     results = []
-    for tuned in _autotune_choices(kernel, given, [p.name for p in open_parameters]):
+    for tuned, options in _autotune_choices(kernel, given, [p.name for p in open_parameters]):
         constants = {**given, **tuned}
         for parameter in open_parameters:
             if parameter.name in tuned:
@@ -64,9 +60,9 @@ def complete(
             is_heuristic = parameter.name in getattr(kernel, "heuristic_names", ())
             if is_heuristic or not (parameter.is_constexpr and parameter.has_default):
                 raise _missing(parameter, is_heuristic, defined_at)
-            if (default := _encode(parameter.default)) is not None:
+            if (default := encode(parameter.default, kernel)) is not None:
                 constants[parameter.name] = default
-        results.append((constants, bool(tuned)))
+        results.append((constants, options, bool(tuned)))
     return results
 
 
@@ -79,10 +75,38 @@ def python_values(
     kernel: Any, arguments: list[str], constants: Constants, types: dict[str, str]
 ) -> dict[str, Any]:
     return {
-        p.name: _decode(constants[p.name], types) if p.name in constants else p.default
+        p.name: decode(constants[p.name], types, kernel) if p.name in constants else p.default
         for p in kernel.params
-        if p.name not in arguments
+        if p.name not in arguments or constants.get(p.name, ANY) != ANY
     }
+
+
+def hint(failure: str, given: Constants) -> str:
+    """For a constant that was probably meant as something else."""
+    for name, constant in given.items():
+        if "text" in constant and constant != ANY and "'str' object is not callable" in failure:
+            return f'; a function is written as in `{name} = {{ function = "{constant["text"]}" }}`'
+        if "tuple" in constant:
+            return (
+                f"\n`{name}` is one tuple; for several values write "
+                f"`constants = [{{ {name} = 64 }}, {{ {name} = 128 }}]`"
+            )
+    return ""
+
+
+def contradictions(kernel: Any, signature: dict[str, str]) -> list[str]:
+    """A message for each argument that Triton would pass as its annotation says instead."""
+    messages = []
+    for parameter in kernel.params:
+        name, annotated = parameter.name, parameter.annotation_type
+        annotated = "i1" if annotated == "u1" else annotated
+        # Triton also finds "int" in an annotation such as `tl.pointer_type`.
+        if annotated[1:].isdigit() and signature.get(name, annotated) != annotated:
+            messages.append(
+                f"`{name}` is annotated {parameter.annotation}, but the manifest makes it "
+                f'{signature[name]}; write `{name} = "{annotated}"` to compute as Python does'
+            )
+    return messages
 
 
 def _unwrap(value: Any) -> Any:
@@ -96,44 +120,23 @@ def _unwrap(value: Any) -> Any:
     return value
 
 
-def _autotune_choices(kernel: Any, given: Constants, wanted: list[str]) -> list[Constants]:
+def _autotune_choices(
+    kernel: Any, given: Constants, wanted: list[str]
+) -> list[tuple[Constants, Constants]]:
+    """Constants with their options. Of configurations that differ only in options, the first."""
     configs = [
-        {name: value for name, raw in config.items() if (value := _encode(raw)) is not None}
-        for config in getattr(kernel, "autotune_values", ())
+        (encode_all(config.kwargs, kernel), encode_options(config.all_kwargs(), kernel))
+        for config in getattr(kernel, "autotune_configs", ())
     ]
-    agreeing = [c for c in configs if all(given.get(name, c[name]) == c[name] for name in c)]
-    choices: list[Constants] = []
-    for config in agreeing or configs:
+    agreeing = [
+        (c, o) for c, o in configs if all(given.get(name, c[name]) == c[name] for name in c)
+    ]
+    choices: list[tuple[Constants, Constants]] = []
+    for config, options in agreeing or configs:
         choice = {name: config[name] for name in wanted if name in config}
-        if choice not in choices:
-            choices.append(choice)
-    return choices or [{}]
-
-
-def _encode(value: Any) -> dict[str, Any] | None:
-    if isinstance(value, tl.constexpr):
-        value = value.value
-    if isinstance(value, tl.dtype):
-        return {"text": f"tl.{value.codegen_name()}"}
-    if value is None:
-        return {"text": "None"}
-    if isinstance(value, float):
-        return {"float": repr(value)}
-    kinds: dict[type, str] = {bool: "bool", int: "int", str: "text"}
-    return {kinds[type(value)]: value} if type(value) in kinds else None
-
-
-def _decode(constant: dict[str, Any], types: dict[str, str]) -> Any:
-    ((kind, value),) = constant.items()
-    if kind == "float":
-        return float(value)
-    if kind != "text":
-        return value
-    if value in types:
-        return str_to_ty(types[value])
-    if value.startswith("tl.") and isinstance(dtype := getattr(tl, value[3:], None), tl.dtype):
-        return dtype
-    return None if value == "None" else value
+        if all(choice != earlier for earlier, _ in choices):
+            choices.append((choice, options if agreeing else {}))
+    return choices or [({}, {})]
 
 
 def _refuse_unknown(kernel: Any, names: Iterable[str], key: str, defined_at: str) -> None:

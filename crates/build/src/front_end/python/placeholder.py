@@ -4,6 +4,12 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+import triton
+import triton.language
+
+REAL_NAMES: dict[str, object] = {"triton": triton, "tl": triton.language, "HAS_TRITON": True}
+"""Engines import Triton through a module of their own, such as `vllm.triton_utils`."""
+
 
 class Placeholder:
     """Absorbs whatever module-level code does with it. It is false, and empty."""
@@ -11,10 +17,14 @@ class Placeholder:
     def __init__(self, module: str) -> None:
         self.__missing_module__ = module
 
-    def __getattr__(self, name: str) -> "Placeholder":
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
-        return Placeholder(self.__missing_module__)
+        return REAL_NAMES.get(name, Placeholder(self.__missing_module__))
+
+    def __repr__(self) -> str:
+        # Triton looks for words such as "const" in the text of a parameter's annotation.
+        return "Placeholder"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Used as a decorator, it must leave the kernel underneath as it is.
@@ -41,9 +51,8 @@ class Placeholder:
 class PlaceholderModule(ModuleType):
     """A package in which every name is a placeholder."""
 
-    def __getattr__(self, name: str) -> Placeholder:
-        placeholder: Placeholder = getattr(Placeholder(self.__name__), name)
-        return placeholder
+    def __getattr__(self, name: str) -> Any:
+        return getattr(Placeholder(self.__name__), name)
 
 
 def missing_module(value: object) -> str | None:

@@ -1,0 +1,1 @@
+"""Triton's interpreter, mended until it can say what any kernel for an Ascend card means."""

@@ -1,0 +1,1 @@
+"""What Huawei's compiler is known to get wrong: mended in Triton's IR, or else warned of."""
