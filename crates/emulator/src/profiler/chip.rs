@@ -6,8 +6,8 @@ use ascend_aot_sys::Soc;
 const LAUNCH_US: f64 = 1.0;
 /// For a core to take a block and fetch its code and arguments. Fitted.
 const BLOCK_US: f64 = 1.0;
-/// The published rate of L2.
-const L2_BYTES_PER_US: f64 = 3.2e6;
+/// Huawei's figure for L2. Its timed copies reach 4.8e6 into the cubes and 5.7e6 into vector cores.
+const L2_BYTES_PER_US: f64 = 5.2e6;
 /// The published rate of the chips with 64 GiB. Timings suggest half of it for those with 32 GiB.
 const HBM_BYTES_PER_US: f64 = 1.6e6;
 
