@@ -1,4 +1,4 @@
-//! The emulator as a shared library that exports the ACL functions.
+//! The emulator as a shared library that exports the ACL and HCCL functions.
 //!
 //! Copy it to `libacl_rt.so`, and a program that was written for CANN runs on the emulator. Never
 //! link it into a process that uses a card: its names would displace CANN's.
@@ -52,6 +52,30 @@ macro_rules! export {
 }
 
 with_acl_functions!(export);
+
+static HCCL: LazyLock<Option<Hccl>> = LazyLock::new(|| ACL.as_ref().ok()?.hccl().ok());
+
+impl Refusal for HcclResult {
+    fn refusal(_function: &str, _reason: &'static CString) -> Self {
+        HCCL_E_PARA
+    }
+}
+
+macro_rules! export_hccl {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            static NO_REASON: LazyLock<CString> = LazyLock::new(CString::default);
+            match &*HCCL {
+                // SAFETY: the caller meets the C function's contract.
+                Some(hccl) => unsafe { hccl.$name($($argument),*) },
+                None => Refusal::refusal(stringify!($name), &NO_REASON),
+            }
+        }
+    )*};
+}
+
+with_hccl_functions!(export_hccl);
 
 /// Lets `Acl::is_emulator` recognise this library.
 #[unsafe(no_mangle)]

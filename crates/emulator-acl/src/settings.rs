@@ -7,7 +7,7 @@ use ascend_aot_emulator::{Cann, Emulator, EmulatorBuilder};
 /// Applies a variable's value, or says what was expected.
 type Apply = fn(EmulatorBuilder, &str) -> Result<EmulatorBuilder, String>;
 
-const VARIABLES: [(&str, Apply); 5] = [
+const VARIABLES: [(&str, Apply); 8] = [
     ("ASCEND_AOT_EMULATOR_SOC", |builder, value| {
         Ok(builder.soc(value.parse().map_err(|error| format!("{error}"))?))
     }),
@@ -27,6 +27,24 @@ const VARIABLES: [(&str, Apply); 5] = [
         "0" | "1" => Ok(builder.check(value == "1")),
         _ => Err("expected 0 or 1".into()),
     }),
+    ("ASCEND_AOT_EMULATOR_WAIVE", |builder, value| {
+        value.split(',').try_fold(builder, |builder, waiver| {
+            Ok(builder.waive(waiver.parse().map_err(|form| format!("expected {form}"))?))
+        })
+    }),
+    ("ASCEND_AOT_STOP_ON_NAN", |builder, value| match value {
+        "0" | "1" => Ok(builder.stop_on_nan(value == "1")),
+        _ => Err("expected 0 or 1".into()),
+    }),
+    (
+        "ASCEND_AOT_EMULATOR_COLLECTIVE_TIMEOUT",
+        |builder, value| {
+            let seconds = value
+                .parse()
+                .map_err(|_| "expected a whole number of seconds")?;
+            Ok(builder.collective_timeout(std::time::Duration::from_secs(seconds)))
+        },
+    ),
     ("ASCEND_AOT_EMULATOR_BUDGET", |builder, value| {
         Ok(builder.budget(value.parse().map_err(|_| "expected a number of steps")?))
     }),
@@ -56,6 +74,12 @@ mod tests {
     fn variables_choose_the_settings() {
         assert_eq!(with("SOC", "Ascend910B1").unwrap().soc().cube_cores(), 24);
         assert!(with("CHECK", "1").unwrap().checks());
+        assert!(with("WAIVE", "race@k.py:3,equal-stores").is_ok());
+        assert!(
+            with("WAIVE", "race@k.py")
+                .unwrap_err()
+                .contains("KIND@FILE:LINE")
+        );
         assert!(!with("CHECK", "").unwrap().checks());
     }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use ascend_aot_sys::{Acl, Soc, aclrtStream};
 
 use crate::acl::EntryPoints;
+use crate::checker::Waiver;
 use crate::profiler::Profile;
-use crate::runtime::{Cann, Handle, Settings, Usage};
+use crate::runtime::{Cann, Handle, Runtime, Settings, Usage};
 
 /// The most devices that one host has.
 const MAX_DEVICES: u32 = 64;
@@ -68,6 +69,12 @@ impl EmulatorBuilder {
         self
     }
 
+    /// Has the checker pass over these findings, besides those of earlier calls.
+    pub fn waive(mut self, waiver: Waiver) -> Self {
+        self.settings.waivers.push(waiver);
+        self
+    }
+
     /// Whether to count and time each launch's work, for [`Emulator::take_profile`]. Launches then
     /// run one at a time.
     pub fn profile(mut self, on: bool) -> Self {
@@ -83,7 +90,20 @@ impl EmulatorBuilder {
 
     /// How many steps one core may take in one block before the kernel is stopped as endless.
     pub fn budget(mut self, steps: u64) -> Self {
-        self.settings.budget = steps;
+        self.settings.budget = Some(steps);
+        self
+    }
+
+    /// Faults the first launch that stores a NaN or an infinity having read only finite values.
+    pub fn stop_on_nan(mut self, on: bool) -> Self {
+        self.settings.stop_on_nan = on;
+        self
+    }
+
+    /// How long a rank waits for others, while nothing runs, before its group fails. The default is
+    /// two minutes.
+    pub fn collective_timeout(mut self, timeout: std::time::Duration) -> Self {
+        self.settings.collective_timeout = timeout;
         self
     }
 
@@ -117,7 +137,6 @@ impl Emulator {
     }
 
     /// Whether the checker is on.
-    #[doc(hidden)]
     pub fn checks(&self) -> bool {
         self.entry_points.runtime.settings.check
     }
@@ -125,7 +144,24 @@ impl Emulator {
     /// The profile of the launches that have run since the last call, on any device. It is empty
     /// unless the profiler is on. Synchronise first: a launch that is still queued has not run.
     pub fn take_profile(&self) -> Profile {
-        self.entry_points.runtime.take_profile()
+        self.entry_points.runtime.take_profile(None)
+    }
+
+    /// The same for one device alone.
+    pub fn take_profile_of(&self, device: u32) -> Profile {
+        self.entry_points
+            .runtime
+            .take_profile(Some(device as usize))
+    }
+
+    /// The profile of the launches that run during `work`, whether or not the profiler is on.
+    /// [`take_profile`](Self::take_profile) leaves them out, which suits an autotuner's trials.
+    pub fn profile_apart(&self, work: impl FnOnce()) -> Profile {
+        self.runtime().profile_apart(work)
+    }
+
+    pub(crate) fn runtime(&self) -> &Runtime {
+        &self.entry_points.runtime
     }
 
     /// What is live now.

@@ -19,13 +19,27 @@
 //! ```
 
 mod acl;
+mod attached;
+#[forbid(unsafe_code)]
 mod checker;
+#[forbid(unsafe_code)]
 mod control;
+#[forbid(unsafe_code)]
+mod label;
 #[doc(hidden)]
 pub mod machine;
+#[forbid(unsafe_code)]
 mod profiler;
 mod runtime;
 
+pub use attached::Attached;
+pub use checker::{InvalidWaiver, Waiver};
 pub use control::{Emulator, EmulatorBuilder, Hold};
-pub use profiler::{ArgumentTraffic, Counts, Estimate, LaunchProfile, PipeTimes, Profile};
+pub use label::Label;
+pub use profiler::{
+    ArgumentTraffic, Counts, Estimate, GroupProfile, LaunchProfile, PipeTimes, Profile,
+};
 pub use runtime::{Cann, Usage};
+// For the library's dumps. It pins this crate's exact version.
+#[doc(hidden)]
+pub use runtime::{Witness, witnessed};

@@ -132,6 +132,24 @@ impl AclCalls for EntryPoints {
         })
     }
 
+    unsafe fn aclrtSynchronizeStreamWithTimeout(&self, stream: aclrtStream, ms: i32) -> aclError {
+        self.call("aclrtSynchronizeStreamWithTimeout", |runtime| {
+            runtime.within(ms, || runtime.synchronize_stream(handle(stream)))
+        })
+    }
+
+    unsafe fn aclrtSynchronizeEventWithTimeout(&self, event: aclrtEvent, ms: i32) -> aclError {
+        self.call("aclrtSynchronizeEventWithTimeout", |runtime| {
+            runtime.within(ms, || runtime.synchronize_event(handle(event)))
+        })
+    }
+
+    unsafe fn aclrtSetStreamFailureMode(&self, stream: aclrtStream, mode: u64) -> aclError {
+        self.call("aclrtSetStreamFailureMode", |runtime| {
+            runtime.set_failure_mode(handle(stream), mode)
+        })
+    }
+
     unsafe fn aclrtStreamQuery(
         &self,
         stream: aclrtStream,

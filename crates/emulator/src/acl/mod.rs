@@ -2,6 +2,7 @@
 
 mod arguments;
 mod functions;
+mod hccl;
 mod interception;
 
 use std::collections::HashMap;

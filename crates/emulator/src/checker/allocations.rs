@@ -9,10 +9,13 @@ use parking_lot::{Mutex, RwLock};
 use super::access::{Finding, Origin, Use};
 use super::intervals::Intervals;
 use super::streams::{Footprint, History, Stamp, Visitor};
+use super::waiver::Waiver;
 
 /// Follows the global memory of all of an emulator's devices.
-#[derive(Default)]
 pub struct Checker {
+    pub(super) waivers: Vec<Waiver>,
+    /// Where a launch keeps what it overwrites. New pages would cost more than the checks.
+    pub(super) undo_buffer: Mutex<Vec<u8>>,
     allocations: RwLock<BTreeMap<u64, Arc<Tracked>>>,
 }
 
@@ -24,6 +27,14 @@ pub struct Tracked {
 }
 
 impl Checker {
+    pub fn new(waivers: Vec<Waiver>) -> Self {
+        Self {
+            waivers,
+            undo_buffer: Mutex::default(),
+            allocations: RwLock::default(),
+        }
+    }
+
     pub fn allocated(&self, range: Range<u64>) {
         let undefined = Mutex::new(Intervals::of(range.clone(), ()));
         let tracked = Tracked {
@@ -38,6 +49,15 @@ impl Checker {
 
     pub fn freed(&self, address: u64) {
         self.allocations.write().remove(&address);
+    }
+
+    /// Takes note that the host has written `range` in place, but for `holes`.
+    pub fn written_except(&self, range: Range<u64>, holes: impl Iterator<Item = Range<u64>>) {
+        if let Some(tracked) = self.find(range.start) {
+            let mut undefined = tracked.undefined.lock();
+            undefined.remove(range);
+            holes.for_each(|hole| undefined.set(hole, ()));
+        }
     }
 
     /// Follows a copy or a memset. Either end is `None` unless it is on a device. Whatever comes

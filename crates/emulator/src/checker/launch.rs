@@ -8,7 +8,7 @@ use super::races::RaceCheck;
 use super::scene::Scene;
 use super::streams::Stamp;
 use super::undefined::DataCheck;
-use crate::machine::{Event, Kernel, Observer, Site, Taint, View};
+use crate::machine::{Event, Kernel, Memory, Observer, Site, Taint, View};
 
 /// Checks a launch as it runs.
 pub struct LaunchCheck<'a> {
@@ -18,22 +18,38 @@ pub struct LaunchCheck<'a> {
 }
 
 impl<'a> LaunchCheck<'a> {
-    pub fn new(checker: &'a Checker, kernel: &Arc<Kernel>, arguments: &[u8]) -> Self {
+    pub fn new(
+        checker: &'a Checker,
+        kernel: &Arc<Kernel>,
+        arguments: &[u8],
+        memory: &'a Memory,
+    ) -> Self {
         let names = Names {
             kernel: Arc::clone(kernel),
             pointers: kernel.pointers(arguments).collect(),
         };
         Self {
-            scene: Scene::new(checker, names),
+            scene: Scene::new(checker, names, memory),
             races: RaceCheck::default(),
             data: DataCheck::new(kernel),
         }
     }
 
-    /// Compares the launch with other streams' work, and fails with the first finding.
-    pub fn finish(self, stamp: &Stamp) -> Result<(), Finding> {
+    /// Takes in the check of other blocks of the launch. False if either has met anything, even
+    /// something waived, or if their accesses conflict.
+    pub fn absorb(&mut self, other: Self) -> bool {
+        self.scene.is_quiet()
+            && other.scene.is_quiet()
+            && self
+                .races
+                .absorb(&mut self.scene, other.races, &other.scene)
+    }
+
+    /// Compares the launch with other streams' work, and fails with every distinct finding.
+    pub fn finish(mut self, stamp: &Stamp) -> Result<(), Finding> {
+        self.races.judge_stores(&mut self.scene);
         let between_streams = self.races.finish(&self.scene, stamp);
-        self.scene.finding.map_or(between_streams, Err)
+        self.scene.verdict(between_streams)
     }
 }
 

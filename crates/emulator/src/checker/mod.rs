@@ -8,13 +8,18 @@ mod access;
 mod allocations;
 mod intervals;
 mod launch;
+mod parallel;
 mod races;
 mod region;
 mod scene;
 mod streams;
 mod undefined;
+mod undo;
+mod waiver;
 
 pub use access::Finding;
 pub use allocations::Checker;
 pub use launch::LaunchCheck;
+pub use parallel::check_in_parallel;
 pub use streams::{Stamp, Timelines};
+pub use waiver::{InvalidWaiver, Waiver};

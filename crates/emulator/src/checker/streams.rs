@@ -27,7 +27,12 @@ impl Stamp {
         self.counts.get(lane).copied().unwrap_or(0)
     }
 
-    fn join(&mut self, other: &Self) {
+    /// Whether whatever has the stamp `later` is ordered after this.
+    pub fn is_before(&self, later: &Self) -> bool {
+        self.count(self.lane) <= later.count(self.lane)
+    }
+
+    pub fn join(&mut self, other: &Self) {
         self.counts
             .resize(self.counts.len().max(other.counts.len()), 0);
         for (own, &other) in self.counts.iter_mut().zip(&other.counts) {

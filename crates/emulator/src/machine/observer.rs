@@ -1,6 +1,6 @@
 //! What a launch tells the checker and the profiler.
 //!
-//! An observed launch runs its blocks in order on the calling thread. Each core's events come in
+//! An observer sees the blocks of one host thread, in ascending order. Each core's events come in
 //! program order, after their bounds were checked and before they take effect. The cores of a
 //! mixed block take turns, and a wait always comes after the sets that satisfy it.
 

@@ -1,6 +1,6 @@
 //! What each piece of work costs a core that has the chip to itself, in cycles.
 //!
-//! `docs/profiler.md` says which constants are published, which are fitted and which are assumed.
+//! `tools/calibrate/README.md` says which constants are published, fitted or assumed.
 
 use crate::machine::{
     Element, Factor, Multiply, Role, Stage, Transfer, TransferKind, VectorOperation, View, Work,

@@ -55,7 +55,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Adds the launch, all of whose blocks have ended, to the profile.
-    pub fn finish(self) {
+    pub fn finish(self, label: &crate::label::Text) {
         let Self {
             profiler,
             kernel,
@@ -102,12 +102,15 @@ impl<'a> Launch<'a> {
                 });
             });
         }
-        profile.add(LaunchProfile {
-            kernel: kernel.name().to_owned(),
-            counts,
-            estimate,
-            arguments,
-        });
+        profile.add(
+            LaunchProfile {
+                kernel: kernel.name().to_owned(),
+                counts,
+                estimate,
+                arguments,
+            },
+            label,
+        );
     }
 }
 

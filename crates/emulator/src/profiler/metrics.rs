@@ -42,6 +42,8 @@ pub struct Counts {
     pub cube_cores: u32,
     /// Vector cores at work: those that moved or computed data, up to the number on the chip.
     pub vector_cores: u32,
+    /// The bytes that collectives send to other cards.
+    pub link_bytes: u64,
 }
 
 impl Counts {
@@ -55,6 +57,7 @@ impl Counts {
 
     pub(super) fn add(&mut self, launch: &Self) {
         self.blocks += launch.blocks;
+        self.link_bytes += launch.link_bytes;
         self.gm_bytes_read += launch.gm_bytes_read;
         self.gm_bytes_written += launch.gm_bytes_written;
         self.workspace_bytes += launch.workspace_bytes;
@@ -171,7 +174,6 @@ pub struct PipeTimes {
 
 impl PipeTimes {
     /// Each pipe's name and time.
-    #[doc(hidden)]
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, f64)> + use<> {
         PIPE_NAMES.into_iter().zip(self.to_array())
     }

@@ -8,7 +8,9 @@ mod byte_set;
 mod chip;
 mod cost;
 mod counter;
+mod groups;
 mod launch;
+mod links;
 mod metrics;
 mod profile;
 mod recorder;
@@ -22,6 +24,7 @@ mod trace;
 
 use ascend_aot_sys::Soc;
 
+pub use groups::GroupProfile;
 pub use launch::Launch;
 pub use metrics::{ArgumentTraffic, Counts, Estimate, PipeTimes};
 pub use profile::{LaunchProfile, Profile};

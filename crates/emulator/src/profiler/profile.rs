@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, Write};
 use ascend_aot_sys::Soc;
 use serde::Serialize;
 
+use super::groups::{GroupProfile, Places};
 use super::metrics::{ArgumentTraffic, Counts, Estimate};
 use super::trace::Trace;
+use crate::label;
 
 /// How many launches a profile lists one by one, so that a long run does not fill memory.
 const LISTED_LAUNCHES: usize = 4096;
@@ -27,6 +29,9 @@ pub struct Profile {
     pub estimate: Estimate,
     /// The first 4096 launches, in the order in which they ran.
     pub per_launch: Vec<LaunchProfile>,
+    /// Every launch and collective, summed by label and kernel, in the order of first use.
+    pub groups: Vec<GroupProfile>,
+    places: Places,
     pub(super) trace: Trace,
 }
 
@@ -52,21 +57,48 @@ impl Profile {
             counts: Counts::default(),
             estimate: Estimate::default(),
             per_launch: Vec::new(),
+            groups: Vec::new(),
+            places: Places::default(),
             trace: Trace::default(),
         }
     }
 
-    pub(super) fn add(&mut self, launch: LaunchProfile) {
+    pub(super) fn add(&mut self, launch: LaunchProfile, label: &label::Text) {
         self.launches += 1;
-        self.counts.add(&launch.counts);
-        self.estimate.add(&launch.estimate);
+        self.add_group(GroupProfile::of_one(
+            &launch.kernel,
+            label,
+            launch.counts.clone(),
+            launch.estimate.clone(),
+        ));
         if self.per_launch.len() < LISTED_LAUNCHES {
             self.per_launch.push(launch);
         }
     }
 
-    /// Writes the profile as a JSON object: the totals, and the same keys for each launch under
-    /// `per_launch`.
+    pub(super) fn add_group(&mut self, group: GroupProfile) {
+        self.counts.add(&group.counts);
+        self.estimate.add(&group.estimate);
+        self.places.add(&mut self.groups, group);
+    }
+
+    /// Two devices' profiles as one, with the trace of the first that launched anything.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        if self.launches == 0 {
+            self.trace = other.trace;
+        }
+        self.launches += other.launches;
+        other
+            .groups
+            .into_iter()
+            .for_each(|group| self.add_group(group));
+        self.per_launch.extend(other.per_launch);
+        self.per_launch.truncate(LISTED_LAUNCHES);
+        self
+    }
+
+    /// Writes the profile as a JSON object: the totals, and the same keys for each entry of `groups`
+    /// and of `per_launch`.
     ///
     /// # Errors
     /// Those of `out`.
@@ -76,6 +108,7 @@ impl Profile {
             note: "Counts are exact. Times are a model's estimates, not measurements.",
             launches: self.launches,
             totals: Figures::new(&self.counts, &self.estimate),
+            groups: self.groups.iter().map(GroupJson::new).collect(),
             per_launch: self.per_launch.iter().map(LaunchJson::new).collect(),
         };
         let mut out = BufWriter::new(out);
@@ -103,7 +136,30 @@ struct ProfileJson<'a> {
     launches: u64,
     #[serde(flatten)]
     totals: Figures<'a>,
+    groups: Vec<GroupJson<'a>>,
     per_launch: Vec<LaunchJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    label: Option<&'a str>,
+    kernel: &'a str,
+    variant: Option<&'a str>,
+    launches: u64,
+    #[serde(flatten)]
+    figures: Figures<'a>,
+}
+
+impl<'a> GroupJson<'a> {
+    fn new(group: &'a GroupProfile) -> Self {
+        Self {
+            label: group.label.as_deref(),
+            kernel: &group.kernel,
+            variant: group.variant.as_deref(),
+            launches: group.launches,
+            figures: Figures::new(&group.counts, &group.estimate),
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -1,5 +1,6 @@
 //! A profile as a few lines of text.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::profile::Profile;
@@ -49,7 +50,38 @@ impl fmt::Display for Profile {
             estimate.warm_us,
         )?;
         writeln!(f, "  busy pipes        {}", busy.join(", "))?;
-        write!(f, "  bottleneck        {}", estimate.bottleneck())
+        write!(f, "  bottleneck        {}", estimate.bottleneck())?;
+        if counts.link_bytes > 0 {
+            write!(
+                f,
+                "\n  collectives       {} sent; their time is uncalibrated",
+                size(counts.link_bytes)
+            )?;
+        }
+        if self.groups.len() > 1 {
+            self.write_variants(f)?;
+        }
+        Ok(())
+    }
+}
+
+impl Profile {
+    fn write_variants(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut totals = BTreeMap::<_, (f64, u64)>::new();
+        for group in &self.groups {
+            let (time, launches) = totals.entry(group.name()).or_default();
+            (*time, *launches) = (
+                *time + group.estimate.estimated_us,
+                *launches + group.launches,
+            );
+        }
+        let mut totals = Vec::from_iter(totals);
+        totals.sort_by(|(_, left), (_, right)| right.0.total_cmp(&left.0));
+        write!(f, "\nEstimated time, launches and variant")?;
+        for (name, (time, launches)) in totals {
+            write!(f, "\n  {time:>10.1} us {launches:>6}  {name}")?;
+        }
+        Ok(())
     }
 }
 

@@ -43,6 +43,7 @@ impl Runtime {
             let function = state.functions.add(Function {
                 binary,
                 kernel: Arc::clone(kernel),
+                witness: super::witness::for_this_binary(),
             });
             state.binaries.get_mut(binary)?.functions.push(function);
         }

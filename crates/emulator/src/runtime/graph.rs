@@ -66,9 +66,11 @@ impl Runtime {
         // A replay is one task to a card, so its parts all go in however many they are.
         self.make_room(&mut state, stream)?;
         let tasks = state.graphs.get(graph)?.tasks.clone();
-        tasks
-            .into_iter()
-            .try_for_each(|task| state.enqueue(stream, task, Some(graph)))
+        let enqueued =
+            (tasks.into_iter()).try_for_each(|task| state.enqueue(stream, task, Some(graph)));
+        // Another rank may be waiting for one of them.
+        self.progress.notify_all();
+        enqueued
     }
 
     pub fn destroy_graph(&self, graph: Handle) -> Outcome {

@@ -1,5 +1,8 @@
 //! Submitting kernels.
 
+use std::process;
+use std::sync::OnceLock;
+
 use ascend_aot_sys as sys;
 
 use super::Runtime;
@@ -26,6 +29,7 @@ impl Runtime {
         stream: Handle,
         arguments: &[u8],
     ) -> Outcome {
+        refuse_forked_child()?;
         let mut state = self.state.lock();
         let (stream, device) = (state.resolve_stream(stream)?, state.device()?);
         if blocks == 0 || arguments.is_empty() {
@@ -60,6 +64,8 @@ impl Runtime {
             device,
             blocks,
             arguments: arguments.into(),
+            witness: function.witness.clone(),
+            label: crate::label::current(),
         };
         let fault = |reason: &str| {
             let message = format!("{reason}; in kernel `{}`", launch.kernel.name());
@@ -112,4 +118,16 @@ fn silent_mistake(launch: &KernelLaunch, magic: u32) -> Option<String> {
             })
         }
     }
+}
+
+/// A fork copies none of the threads that run launches, so the child would wait for ever.
+fn refuse_forked_child() -> Outcome {
+    static FIRST_TO_LAUNCH: OnceLock<u32> = OnceLock::new();
+    if *FIRST_TO_LAUNCH.get_or_init(process::id) == process::id() {
+        return Ok(());
+    }
+    Err(Failure::invalid(
+        "this process was forked after a launch, and so lacks the emulator's threads; fork before \
+         the first launch, or start a new program",
+    ))
 }

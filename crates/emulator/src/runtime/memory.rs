@@ -21,14 +21,18 @@ impl Runtime {
         require_non_zero(size, "the size")?;
         let mut state = self.state.lock();
         let device = state.device()?;
+        let address = self.memories[device].allocate(size)?;
+        self.track_allocation(&mut state, device, address);
+        Ok(address)
+    }
+
+    pub(super) fn track_allocation(&self, state: &mut State, device: usize, address: u64) {
         let memory = &self.memories[device];
-        let address = memory.allocate(size)?;
         if let (Some(checker), Some(allocation)) = (&self.checker, memory.find(address)) {
             checker.allocated(address..address + allocation.padded_size());
         }
         state.allocations.insert(address, device);
         state.peak_device_bytes = state.peak_device_bytes.max(self.device_bytes());
-        Ok(address)
     }
 
     /// Frees at once, as a card does. Queued work that needs the memory faults when it runs.
@@ -82,7 +86,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn release_allocation(&self, device: usize, address: u64) -> Outcome {
+    pub(super) fn release_allocation(&self, device: usize, address: u64) -> Outcome {
         if let Some(checker) = &self.checker {
             checker.freed(address);
         }

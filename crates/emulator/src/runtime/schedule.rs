@@ -6,6 +6,7 @@ use std::time::Instant;
 use ascend_aot_sys as sys;
 
 use super::Runtime;
+use super::collective::Meeting;
 use super::failure::{Failure, Outcome};
 use super::objects::Handle;
 use super::state::{Locked, Queued, State};
@@ -25,7 +26,7 @@ impl Runtime {
         if let Some(position) = state.holds.iter().position(|&held| held == stream) {
             state.holds.swap_remove(position);
         }
-        self.progress.notify_all();
+        self.note_progress(&mut state);
     }
 
     /// Adds a task to the stream, or to the graph that is being captured from it.
@@ -36,6 +37,8 @@ impl Runtime {
             None => {
                 self.make_room(state, stream)?;
                 state.enqueue(stream, task, None)?;
+                // Another rank may be waiting for it.
+                self.progress.notify_all();
             }
         }
         Ok(())
@@ -55,14 +58,20 @@ impl Runtime {
         while state.streams.get(stream)?.completed < submitted {
             self.advance(state, stream)?;
         }
-        state.timelines.observe(&stamp);
+        let learned = state.streams.get(stream)?.learned.clone();
+        [stamp, learned]
+            .iter()
+            .for_each(|each| state.timelines.observe(each));
         Ok(())
     }
 
     /// Takes a step, or sleeps until another thread may have made one possible.
     pub(super) fn advance(&self, state: &mut Locked<'_>, stream: Handle) -> Outcome {
         if !self.step(state, stream)? {
-            self.progress.wait(state);
+            match next(state, stream)? {
+                Next::Ranks(group) => self.await_ranks(state, group)?,
+                _ => self.progress.wait(state),
+            }
         }
         Ok(())
     }
@@ -70,10 +79,21 @@ impl Runtime {
     /// Runs the stream's next task, or that of the stream that it waits for. Returns whether there
     /// was one that could run.
     pub(super) fn step(&self, state: &mut Locked<'_>, stream: Handle) -> Outcome<bool> {
-        let Some(handle) = runnable(state, stream)? else {
-            return Ok(false);
+        let (handle, is_crossed) = match next(state, stream)? {
+            Next::Run(handle) => (handle, false),
+            Next::Crossed(handle) => (handle, true),
+            Next::Busy | Next::Ranks(_) => return Ok(false),
         };
         let stream = state.streams.get_mut(handle)?;
+        if let Some(task) = stream.queue.front().map(|queued| Arc::clone(&queued.task))
+            && let Work::Collective(collective) = &task.work
+        {
+            if is_crossed {
+                self.fail_crossed(state, collective)?;
+            }
+            return self.meet(state, handle, collective).map(|()| true);
+        }
+        let is_stopped = stream.stops_on_failure && stream.fault.is_some();
         let Some(queued) = stream.queue.pop_front() else {
             return Ok(false);
         };
@@ -82,10 +102,22 @@ impl Runtime {
         let mut outcome = check_needs(state, &queued);
         if let Work::Record(mark) = &queued.task.work {
             mark.reached.get_or_init(Instant::now);
-        } else if outcome.is_ok() {
-            outcome = Locked::unlocked(state, || self.execute(&queued.task.work, &queued.stamp));
+        } else if outcome.is_ok() && !is_stopped {
+            // SAFETY: a queued task names only pinned host memory, which it keeps allocated.
+            let execute = || unsafe { self.execute(&queued.task.work, &queued.stamp) };
+            outcome = Locked::unlocked(state, execute);
             outcome = check_needs(state, &queued).and(outcome);
         }
+        self.complete(state, handle, outcome).map(|()| true)
+    }
+
+    /// Ends the task that the stream is running.
+    pub(super) fn complete(
+        &self,
+        state: &mut State,
+        handle: Handle,
+        mut outcome: Outcome,
+    ) -> Outcome {
         if let Err(fault) = &mut outcome {
             // Noted now, since no sync may come to report it, and not again by one that does.
             state.note(fault);
@@ -97,27 +129,47 @@ impl Runtime {
         stream.completed += 1;
         // A card may report a later fault instead, but the first is the one that explains.
         stream.fault = stream.fault.take().or(outcome.err());
-        self.progress.notify_all();
-        Ok(true)
+        self.note_progress(state);
+        Ok(())
     }
 }
 
-/// The stream whose front task must run next for `handle` to advance, unless it is held or busy.
-fn runnable(state: &State, mut handle: Handle) -> Outcome<Option<Handle>> {
-    // This ends, because a wait only ever refers to a record that was queued before it.
+/// What must happen for a stream to advance.
+enum Next {
+    /// This stream's front task must run.
+    Run(Handle),
+    /// This stream's collective waits for itself, by way of another communicator.
+    Crossed(Handle),
+    /// Some rank of this group must enqueue a collective.
+    Ranks(Handle),
+    /// A stream must be released, or finish its task.
+    Busy,
+}
+
+fn next(state: &State, mut handle: Handle) -> Outcome<Next> {
+    // A wait only refers to a record that was queued before it, so any circle has a collective.
+    let mut collectives = Vec::new();
     loop {
         let stream = state.streams.get(handle)?;
         if stream.running || state.is_held(handle) {
-            return Ok(None);
+            return Ok(Next::Busy);
         }
         match stream.queue.front().map(|queued| &queued.task.work) {
             Some(Work::Wait(mark)) if mark.reached.get().is_none() => handle = mark.stream,
-            _ => return Ok(Some(handle)),
+            Some(Work::Collective(_)) if collectives.contains(&handle) => {
+                return Ok(Next::Crossed(handle));
+            }
+            Some(Work::Collective(collective)) => match state.meeting(collective)? {
+                Meeting::Now => return Ok(Next::Run(handle)),
+                Meeting::Incomplete(group) => return Ok(Next::Ranks(group)),
+                Meeting::After(other) => collectives.push(std::mem::replace(&mut handle, other)),
+            },
+            _ => return Ok(Next::Run(handle)),
         }
     }
 }
 
-fn check_needs(state: &State, queued: &Queued) -> Outcome {
+pub(super) fn check_needs(state: &State, queued: &Queued) -> Outcome {
     let mut needs = queued
         .task
         .needs

@@ -1,7 +1,10 @@
 //! What an emulator stands in for.
 
+use std::time::Duration;
+
 use ascend_aot_sys::Soc;
 
+use crate::checker::Waiver;
 use crate::machine::DEFAULT_STEP_BUDGET;
 
 /// The CANN release to act as, where releases differ.
@@ -30,12 +33,26 @@ pub struct Settings {
     pub memory_limit: Option<u64>,
     pub cann: Cann,
     pub check: bool,
+    pub waivers: Vec<Waiver>,
     pub profile: bool,
     pub trace: bool,
-    pub budget: u64,
+    pub budget: Option<u64>,
+    pub stop_on_nan: bool,
+    /// How long a rank waits for others while nothing happens.
+    pub collective_timeout: Duration,
 }
 
 impl Settings {
+    /// The checker makes a step several times slower, so it gets fewer by default.
+    pub fn step_budget(&self) -> u64 {
+        let slowdown = if self.check { 8 } else { 1 };
+        self.budget.unwrap_or(DEFAULT_STEP_BUDGET / slowdown)
+    }
+
+    pub fn is_profiled(&self) -> bool {
+        self.profile || self.trace
+    }
+
     pub fn memory_bytes(&self) -> u64 {
         self.memory_limit.unwrap_or(self.soc.memory_bytes())
     }
@@ -49,9 +66,12 @@ impl Default for Settings {
             memory_limit: None,
             cann: Cann::default(),
             check: false,
+            waivers: Vec::new(),
             profile: false,
             trace: false,
-            budget: DEFAULT_STEP_BUDGET,
+            budget: None,
+            stop_on_nan: false,
+            collective_timeout: Duration::from_secs(120),
         }
     }
 }

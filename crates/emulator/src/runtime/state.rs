@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
+use std::time::Duration;
 
 use ascend_aot_sys as sys;
 use parking_lot::MutexGuard;
 
+use super::collective::{Communicator, Group, Waits};
 use super::failure::{Failure, Outcome};
 use super::objects::{Handle, Object, Table};
 use super::pinned::Pinned;
@@ -26,6 +28,9 @@ pub struct State {
     pub graphs: Table<Graph>,
     pub binaries: Table<Binary>,
     pub functions: Table<Function>,
+    pub groups: Table<Group>,
+    pub communicators: Table<Communicator>,
+    pub waits: Waits,
     /// The device of each allocation, by address.
     pub allocations: BTreeMap<u64, usize>,
     pub pinned: BTreeMap<u64, Arc<Pinned>>,
@@ -46,6 +51,8 @@ pub struct State {
 pub struct Thread {
     pub context: Option<Handle>,
     pub capture_mode: CaptureMode,
+    /// The time-out of the wait that it is in.
+    pub wait_limit: Option<Duration>,
 }
 
 pub struct Context {
@@ -66,6 +73,10 @@ pub struct Stream {
     /// What the next sync reports.
     pub fault: Option<Failure>,
     pub capture: Option<Capture>,
+    /// Whether it skips its work while it has a fault.
+    pub stops_on_failure: bool,
+    /// The other ranks' work that its finished collectives came after.
+    pub learned: Stamp,
 }
 
 impl Stream {
@@ -134,6 +145,7 @@ pub struct Binary {
 pub struct Function {
     pub binary: Handle,
     pub kernel: Arc<Kernel>,
+    pub witness: Option<Arc<dyn super::Witness>>,
 }
 
 macro_rules! objects {
@@ -146,7 +158,7 @@ macro_rules! objects {
 
 objects!(
     Context: "context", Stream: "stream", Event: "event", Graph: "graph", Binary: "binary",
-    Function: "function"
+    Function: "function", Group: "group", Communicator: "communicator"
 );
 
 impl State {
@@ -236,18 +248,27 @@ impl State {
             stamp: self.timelines.open(),
             fault: None,
             capture: None,
+            stops_on_failure: false,
+            learned: Stamp::default(),
         })
     }
 
-    pub fn enqueue(&mut self, stream: Handle, task: Arc<Task>, graph: Option<Handle>) -> Outcome {
-        let stream = self.streams.get_mut(stream)?;
+    pub fn enqueue(&mut self, handle: Handle, task: Arc<Task>, graph: Option<Handle>) -> Outcome {
+        let stream = self.streams.get_mut(handle)?;
         let awaited = match &task.work {
             Work::Wait(mark) => Some(&mark.stamp),
             _ => None,
         };
         let stamp = self.timelines.submit(&mut stream.stamp, awaited);
-        stream.queue.push_back(Queued { task, stamp, graph });
-        Ok(())
+        stream.queue.push_back(Queued {
+            task: Arc::clone(&task),
+            stamp,
+            graph,
+        });
+        match &task.work {
+            Work::Collective(collective) => self.expect_collective(collective, handle),
+            _ => Ok(()),
+        }
     }
 
     pub fn streams_of(&self, context: Handle) -> impl Iterator<Item = (Handle, &Stream)> {

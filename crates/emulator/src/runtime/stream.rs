@@ -1,5 +1,7 @@
 //! Creating, waiting for and destroying streams.
 
+use std::time::Duration;
+
 use ascend_aot_sys as sys;
 
 use super::Runtime;
@@ -42,6 +44,28 @@ impl Runtime {
             .fault
             .take()
             .map_or(Ok(()), Err)
+    }
+
+    /// Limits how long `wait` waits for other ranks. The emulator's own work does not count.
+    pub fn within(&self, milliseconds: i32, wait: impl FnOnce() -> Outcome) -> Outcome {
+        if milliseconds < -1 {
+            return Err(Failure::invalid(
+                "a time-out is -1, for none, or not negative",
+            ));
+        }
+        let limit = u64::try_from(milliseconds).ok().map(Duration::from_millis);
+        self.state.lock().thread_mut().wait_limit = limit;
+        let outcome = wait();
+        self.state.lock().thread_mut().wait_limit = None;
+        outcome
+    }
+
+    pub fn set_failure_mode(&self, stream: Handle, mode: u64) -> Outcome {
+        let mut state = self.state.lock();
+        state.explicit_stream(stream)?;
+        state.streams.get_mut(stream)?.stops_on_failure =
+            mode == u64::from(sys::ACL_STOP_ON_FAILURE);
+        Ok(())
     }
 
     /// Waits for every stream of the thread's context, and reports one fault.

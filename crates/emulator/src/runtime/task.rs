@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use ascend_aot_sys::{self as sys, aclError};
 
+use super::collective::Collective;
 use super::failure::Failure;
 use super::objects::Handle;
 use super::pinned::Pinned;
@@ -21,6 +22,7 @@ pub struct Task {
 
 pub enum Work {
     Launch(KernelLaunch),
+    Collective(Collective),
     Copy {
         to: Place,
         from: Place,
@@ -42,6 +44,8 @@ pub struct KernelLaunch {
     pub device: usize,
     pub blocks: u32,
     pub arguments: Box<[u8]>,
+    pub witness: Option<Arc<dyn super::Witness>>,
+    pub label: crate::label::Text,
 }
 
 impl KernelLaunch {
@@ -117,6 +121,7 @@ impl fmt::Display for Work {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Launch(launch) => write!(f, "kernel `{}`", launch.kernel.name()),
+            Self::Collective(collective) => collective.fmt(f),
             Self::Copy { .. } => f.write_str("a copy"),
             Self::Fill { .. } => f.write_str("a memset"),
             Self::Fault(_) => f.write_str("a faulty task"),

@@ -54,7 +54,8 @@ impl Runtime {
         let mut task = self.plan(&state, transfer)?;
         let Some(stream) = transfer.stream else {
             check_blocking_allowed(&state)?;
-            return self.run_now(state, &task.work);
+            // SAFETY: the caller vouches for the host's memory until this returns.
+            return unsafe { self.run_now(state, &task.work) };
         };
         let stream = state.resolve_stream(stream)?;
         let pageable = match &task.work {
@@ -77,7 +78,8 @@ impl Runtime {
             return Err(Failure::new(code, message));
         }
         self.drain(&mut state, stream)?;
-        self.run_now(state, &task.work)
+        // SAFETY: the caller vouches for the host's memory until this returns.
+        unsafe { self.run_now(state, &task.work) }
     }
 
     /// CANN demands aligned addresses of an async copy, and does not check them. Its 9.x headers
@@ -96,10 +98,14 @@ impl Runtime {
         })
     }
 
-    fn run_now(&self, mut state: Locked<'_>, work: &Work) -> Outcome {
+    /// # Safety
+    ///
+    /// As for [`execute`](Self::execute).
+    unsafe fn run_now(&self, mut state: Locked<'_>, work: &Work) -> Outcome {
         let stamp = state.timelines.perform();
         drop(state);
-        self.execute(work, &stamp)
+        // SAFETY: the caller's duty is the same.
+        unsafe { self.execute(work, &stamp) }
     }
 
     fn plan(&self, state: &State, transfer: &Transfer) -> Outcome<Task> {

@@ -28,14 +28,12 @@ pub struct Usage {
     /// The device memory in use, with the padding that ACL adds.
     pub device_bytes: u64,
     /// The most that `device_bytes` has been.
-    #[doc(hidden)]
     pub peak_device_bytes: u64,
     /// Allocations of pinned host memory.
     pub pinned_buffers: usize,
     /// Tasks that streams have not finished.
     pub queued_tasks: usize,
     /// Launch calls accepted so far. A graph's replays do not add to it.
-    #[doc(hidden)]
     pub launches: u64,
 }
 

@@ -38,7 +38,9 @@ fn an_assertion_faults_with_its_message_if_any_element_is_false() {
 fn an_assertion_of_a_scalar_waits_for_every_pipe_too() {
     let scalar = assertion_of("assert_scalar_bool_gm", |f, _| f.constant(1, "i1"));
     for program in [scalar, assertion()] {
-        let events = log(&Device::new().with(&[1_u8; 4]), &program);
+        let mut events = log(&Device::new().with(&[1_u8; 4]), &program);
+        // A call that reads a tile has another barrier after it.
+        events.dedup();
         assert_eq!(events, ["block 0", "Barrier(None)", "End", "block ended"]);
     }
 }

@@ -8,11 +8,13 @@ macro_rules! values {
     ($($value:expr),*) => { &[$($crate::host::Value::from($value)),*] };
 }
 
+mod attached;
 mod binaries;
 mod capture;
 mod contexts;
 mod damaged;
 mod memory;
+mod parallel;
 mod races;
 mod streams;
 mod uninitialised;

@@ -121,6 +121,36 @@ fn a_fault_is_reported_once_by_the_stream_and_later_work_still_runs() {
 }
 
 #[test]
+fn the_checker_has_a_smaller_default_budget() {
+    let host = Host::open(Emulator::builder().check(true));
+    let (kernel, y) = (host.load("count_to_zero"), host.allocate(4));
+    assert_says(
+        host.run(&kernel, 1, values![y, 0]),
+        &["budget of 134217728 steps"],
+    );
+}
+
+#[test]
+fn a_forked_child_is_refused_instead_of_hanging() {
+    let host = Host::open(Emulator::builder());
+    let (kernel, y) = (host.load("count_to_zero"), host.allocate(4));
+    host.run(&kernel, 1, values![y, -1]).unwrap();
+    // SAFETY: the child uses only this test's own emulator, and ends without unwinding.
+    let status = unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            let outcome = host.run(&kernel, 1, values![y, -1]);
+            libc::_exit((!format!("{outcome:?}").contains("was forked")).into());
+        }
+        let mut status = -1;
+        libc::waitpid(child, &raw mut status, 0);
+        status
+    };
+    assert_eq!(status, 0);
+}
+
+#[test]
 fn the_budget_stops_an_endless_kernel() {
     let host = Host::open(Emulator::builder().budget(10_000));
     let (kernel, y) = (host.load("count_to_zero"), host.allocate(4));

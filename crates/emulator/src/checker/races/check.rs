@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::global::{GlobalRace, Rival, Traffic};
 use super::on_chip::OnChipAccesses;
 use super::order::{Operation, Order};
+use super::overwritten::Overwritten;
 use crate::checker::access::{Agent, Finding, Names, Origin, Use};
 use crate::checker::region::Region;
 use crate::checker::scene::Scene;
 use crate::checker::streams::{Stamp, Visitor};
-use crate::machine::{Core, Event, Pipe, Role, Site, Space, Transfer, View};
+use crate::checker::waiver::Kind;
+use crate::machine::{Core, Event, Pipe, Purpose, Role, Site, Space, Transfer, View};
 
 #[derive(Default)]
 pub struct RaceCheck {
@@ -21,6 +23,8 @@ pub struct RaceCheck {
     /// By the scene's index of each allocation.
     traffic: Vec<Traffic>,
     second_core: SecondCore,
+    /// The races of the latest store, where it meets only other stores. It has yet to take effect.
+    stores: Vec<(Operation, GlobalRace, Overwritten)>,
 }
 
 /// Where the compiler cannot split a tile, both vector cores do all the work and only the first
@@ -42,6 +46,7 @@ impl RaceCheck {
     }
 
     pub fn event(&mut self, scene: &mut Scene<'_>, site: Site, event: &Event<'_>) {
+        self.judge_stores(scene);
         let Site {
             core, instruction, ..
         } = site;
@@ -82,7 +87,7 @@ impl RaceCheck {
             }
             &Event::SetFlag(flag) => {
                 if let Err(earlier) = self.order.set_flag(core, flag, instruction) {
-                    scene.report(instruction, |names| {
+                    scene.report(Kind::UnpairedFlag, instruction, |names| {
                         let earlier = names.line(earlier);
                         format!("unpaired flag: {flag} is set again, with no wait since {earlier}")
                     });
@@ -102,22 +107,58 @@ impl RaceCheck {
         }
     }
 
+    /// Once a store has taken effect, tells whether it changed what its rivals had stored.
+    #[inline]
+    pub fn judge_stores(&mut self, scene: &mut Scene<'_>) {
+        for (operation, race, overwritten) in self.stores.drain(..) {
+            let (kind, start) = if overwritten.is_unchanged(scene.memory) {
+                if is_handed_over_twice(&scene.names, &operation, &race) {
+                    continue;
+                }
+                (
+                    Kind::EqualStores,
+                    "equal stores, which change no byte with these inputs, in a ",
+                )
+            } else {
+                (Kind::Race, "")
+            };
+            scene.report(kind, operation.origin.instruction, |names| {
+                format!(
+                    "{start}{}",
+                    describe_global(names, &operation, Use::Write, &race)
+                )
+            });
+        }
+    }
+
     pub fn end_block(&mut self, scene: &mut Scene<'_>) {
+        self.judge_stores(scene);
         if let SecondCore {
             has_stored: true,
             race: Some((instruction, race)),
         } = mem::take(&mut self.second_core)
         {
-            scene.report(instruction, |_| race);
+            scene.report(Kind::Race, instruction, |_| race);
         }
         if let Some((flag, instruction)) = self.order.leftover_flag() {
-            scene.report(instruction, |_| {
+            scene.report(Kind::UnpairedFlag, instruction, |_| {
                 format!("unpaired flag: {flag} is still set when the block ends")
             });
         }
         for traffic in &mut self.traffic {
             traffic.end_block(&self.order, scene.block);
         }
+    }
+
+    /// Takes in the traffic of other blocks, unless it conflicts with that of these.
+    pub fn absorb(&mut self, scene: &mut Scene<'_>, other: Self, others: &Scene<'_>) -> bool {
+        let mut parts = other.traffic.into_iter().zip(&others.allocations);
+        parts.all(|(traffic, allocation)| {
+            let index = scene.allocation_at(allocation.range.start);
+            self.traffic
+                .resize_with(scene.allocations.len(), Traffic::default);
+            index.is_none_or(|index| self.traffic[index].absorb(&traffic))
+        })
     }
 
     pub fn finish(&self, scene: &Scene<'_>, stamp: &Stamp) -> Result<(), Finding> {
@@ -177,7 +218,7 @@ impl RaceCheck {
             if let Some((earlier, earlier_use, byte)) =
                 buffer.access(&self.order, operation, usage, region)
             {
-                scene.report(instruction, |names| {
+                scene.report(Kind::Race, instruction, |names| {
                     format!(
                         "race between pipes at byte {byte} of {}: {} is not ordered after {} at {}",
                         view.space,
@@ -207,10 +248,15 @@ impl RaceCheck {
             .resize_with(scene.allocations.len(), Traffic::default);
         self.second_core.has_stored |= operation.agent.core == Core::Vector1 && usage != Use::Read;
         Region::for_each(view, |region| {
-            let Some(race) = self.traffic[index].access(&self.order, operation, usage, region)
+            let Some(mut race) = self.traffic[index].access(&self.order, operation, usage, region)
             else {
                 return;
             };
+            let contested = race.only_with_stores.take();
+            if let Some(before) = contested.and_then(|bytes| Overwritten::read(scene.memory, bytes))
+            {
+                return self.stores.push((operation, race, before));
+            }
             let describe = |names: &Names| describe_global(names, &operation, usage, &race);
             let is_second_read =
                 |agent: Agent, usage| (agent.core, usage) == (Core::Vector1, Use::Read);
@@ -220,10 +266,20 @@ impl RaceCheck {
                 let described = || (operation.origin.instruction, describe(&scene.names));
                 self.second_core.race.get_or_insert_with(described);
             } else {
-                scene.report(operation.origin.instruction, describe);
+                scene.report(Kind::Race, operation.origin.instruction, describe);
             }
         });
     }
+}
+
+/// Both vector cores compute what the compiler cannot split, such as the `tl.exp` of a scalar, and
+/// both hand it to the cube through the workspace. The kernel's author has no say in that.
+fn is_handed_over_twice(names: &Names, store: &Operation, race: &GlobalRace) -> bool {
+    let parameter = (store.origin.parameter)
+        .and_then(|index| names.kernel.parameters().get(usize::from(index)));
+    parameter.is_some_and(|parameter| parameter.purpose == Purpose::Workspace)
+        && store.origin == race.origin
+        && matches!(race.rival, Rival::Agent(rival) if rival.core != store.agent.core)
 }
 
 fn describe(names: &Names, operation: &Operation, usage: Use) -> String {

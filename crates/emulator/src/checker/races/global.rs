@@ -1,5 +1,7 @@
 //! Races on global memory within a launch: between pipes, cores and blocks.
 
+use std::ops::Range;
+
 use super::layers::Layers;
 use super::order::{Operation, Order};
 use crate::checker::access::{Agent, Origin, Use};
@@ -23,6 +25,8 @@ pub struct GlobalRace {
     pub usage: Use,
     pub origin: Origin,
     pub address: u64,
+    /// If the new access is a store, and races with nothing but stores: the bytes at stake.
+    pub only_with_stores: Option<Vec<Range<u64>>>,
 }
 
 pub enum Rival {
@@ -40,7 +44,10 @@ impl Traffic {
     ) -> Option<GlobalRace> {
         let race = self.race_within_block(order, &operation, usage, &region);
         let locked = order.has_locked(operation.agent.core);
-        let race = race.or_else(|| self.race_with_other_block(locked, usage, &region));
+        let mut race = race.or_else(|| self.race_with_other_block(locked, usage, &region));
+        if let (Some(race), Use::Write) = (&mut race, usage) {
+            race.only_with_stores = self.contested_by_stores(order, &operation, &region);
+        }
         let layer = self
             .running
             .layer((operation.agent, usage), Intervals::default);
@@ -58,6 +65,24 @@ impl Traffic {
         }
     }
 
+    /// Takes in what other blocks have done, unless it conflicts with what these have.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        for ((usage, _), theirs) in &other.ended.0 {
+            let mut rivals =
+                (self.ended.0.iter()).filter(|((own, _), _)| usage.conflicts_with(*own));
+            if rivals.any(|(_, ours)| theirs.iter().any(|(range, _)| ours.meets(range))) {
+                return false;
+            }
+        }
+        for (key, theirs) in &other.ended.0 {
+            let ours = self.ended.layer(*key, Intervals::default);
+            theirs
+                .iter()
+                .for_each(|(range, visitor)| ours.set(range, visitor));
+        }
+        true
+    }
+
     /// What the blocks that have ended did, for comparing with other streams.
     pub fn footprints(&self) -> impl Iterator<Item = Footprint> {
         self.ended.0.iter().map(|&((usage, _), ref blocks)| {
@@ -67,6 +92,32 @@ impl Traffic {
                 .for_each(|(range, (_, origin))| bytes.set(range, origin));
             Footprint { usage, bytes }
         })
+    }
+
+    /// The bytes on which a store races, unless one of its rivals is no store.
+    #[cold]
+    fn contested_by_stores(
+        &self,
+        order: &Order,
+        store: &Operation,
+        region: &Region,
+    ) -> Option<Vec<Range<u64>>> {
+        let mut rivals = Vec::new();
+        for &((agent, usage), ref operations) in &self.running.0 {
+            let complete = order.complete(agent, store.agent);
+            let met = region.runs().flat_map(|run| operations.within(run));
+            let open = met.filter(|(_, earlier)| earlier.number > complete && earlier != store);
+            rivals.extend(open.map(|(bytes, _)| (usage, bytes)));
+        }
+        let locked = order.has_locked(store.agent.core);
+        for &((usage, released), ref blocks) in &self.ended.0 {
+            if !(released && locked) {
+                let met = region.runs().flat_map(|run| blocks.within(run));
+                rivals.extend(met.map(|(bytes, _)| (usage, bytes)));
+            }
+        }
+        let of_store = |(usage, bytes)| (usage == Use::Write).then_some(bytes);
+        rivals.into_iter().map(of_store).collect()
     }
 
     fn race_within_block(
@@ -90,6 +141,7 @@ impl Traffic {
                 usage,
                 origin: earlier.origin,
                 address,
+                only_with_stores: None,
             })
         })
     }
@@ -114,6 +166,7 @@ impl Traffic {
                     usage,
                     origin,
                     address,
+                    only_with_stores: None,
                 })
             })
     }

@@ -5,5 +5,6 @@ mod global;
 mod layers;
 mod on_chip;
 mod order;
+mod overwritten;
 
 pub use check::RaceCheck;

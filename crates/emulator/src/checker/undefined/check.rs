@@ -11,6 +11,7 @@ use crate::checker::access::Names;
 use crate::checker::intervals::Intervals;
 use crate::checker::region::Region;
 use crate::checker::scene::Scene;
+use crate::checker::waiver::Kind;
 use crate::machine::{CLEAN, Core, Event, Kernel, Purpose, Site, Space, Taint, View};
 
 pub struct DataCheck {
@@ -84,10 +85,12 @@ impl DataCheck {
                     marked(taint).map(|source| (Lanes::filled(view.sizes(), true), source));
                 self.write(scene, site, view, undefined);
             }
-            &Event::TaintedControl(source) => scene.report(site.instruction, |names| {
-                let source = self.describe(names, source);
-                format!("uninitialised data decides a branch, a size or an address; {source}")
-            }),
+            &Event::TaintedControl(source) => {
+                scene.report(Kind::Uninitialised, site.instruction, |names| {
+                    let source = self.describe(names, source);
+                    format!("uninitialised data decides a branch, a size or an address; {source}")
+                })
+            }
             Event::Transfer(transfer) => {
                 for view in transfer.padding {
                     self.shadow(site, view)
@@ -160,9 +163,9 @@ impl DataCheck {
             self.with_holes(scene, view, |holes| {
                 lanes.for_each_marked(view, |bytes| holes.set(bytes, ()))
             });
-        } else if scene.finding.is_none() {
+        } else if !scene.knows(Kind::Uninitialised, site.instruction) {
             lanes.for_each_marked(view, |bytes| {
-                scene.report(site.instruction, |names| {
+                scene.report(Kind::Uninitialised, site.instruction, |names| {
                     let place = names.place(view.parameter, bytes.start);
                     format!(
                         "uninitialised data reaches {place}; {}",

@@ -32,6 +32,9 @@ pub struct Launch<'a> {
     pub observer: Option<&'a mut dyn Observer>,
 }
 
+/// Called on each thread of a launch with that thread's work, to which it may give an observer.
+type Equip<'a> = &'a (dyn Fn(&mut dyn FnMut(Option<&mut dyn Observer>)) + Sync);
+
 impl Kernel {
     /// Runs all blocks to their end, on every core of the host, or on `RAYON_NUM_THREADS` threads.
     ///
@@ -39,6 +42,11 @@ impl Kernel {
     ///
     /// The fault of the first block that has one. Later blocks may or may not have run.
     pub fn launch(&self, launch: Launch<'_>) -> Result<(), Fault> {
+        self.launch_with(launch, &|work| work(None))
+    }
+
+    /// The same, where `equip` starts each thread's work, unless the launch has an observer.
+    pub(crate) fn launch_with(&self, launch: Launch<'_>, equip: Equip<'_>) -> Result<(), Fault> {
         let Launch {
             blocks,
             arguments,
@@ -66,10 +74,12 @@ impl Kernel {
             global,
             schedule,
         };
-        if observer.is_some() || blocks == 1 {
+        if observer.is_some() {
             worker::work(&job, observer, &mut |_| {});
+        } else if blocks == 1 {
+            threads::work_alone(&job, equip);
         } else {
-            threads::work_in_parallel(&job);
+            threads::work_in_parallel(&job, equip);
         }
         job.schedule.into_outcome()
     }

@@ -93,5 +93,8 @@ fn values(
         element.offset = position;
         Ok(context.load(&element)?.0)
     };
-    positions.into_iter().map(load).collect()
+    let values = positions.into_iter().map(load).collect();
+    // The call returns only when it has read them all, so later work may overwrite them.
+    context.emit(Event::Barrier(None));
+    values
 }

@@ -55,6 +55,11 @@ impl Routine {
         &self.types
     }
 
+    /// Whether it changes anything that no event describes: a lock's word, or the host's output.
+    pub fn has_unseen_effect(&self) -> bool {
+        matches!(self.kind, Kind::Lock(_) | Kind::Print)
+    }
+
     /// Runs the call, or returns what the core must wait for before it tries again.
     #[inline]
     pub fn run(
@@ -214,7 +219,7 @@ fn support(symbol: &str, types: &[Type]) -> Option<Kind> {
                 ..
             },
         ] => LockCall::resolve(symbol).map(Kind::Lock),
-        [Type::Scalar(_), Type::Scalar(_), _, ..] => match symbol.split_once('_')?.0 {
+        [Type::Scalar(_), Type::Scalar(_), _, ..] => match family(symbol)? {
             "print" => Some(Kind::Print),
             "assert" => Some(Kind::Assert),
             _ => None,

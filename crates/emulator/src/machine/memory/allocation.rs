@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::shared::{self, SharedBytes};
+use super::shared::{self, Lent, SharedBytes};
 
 /// What fresh memory holds: a NaN in every floating-point type, and -1 in every integer type.
 pub const POISON: u8 = 0xff;
@@ -30,12 +30,24 @@ pub struct Allocation {
 
 impl Allocation {
     pub(super) fn new(address: u64, len: u64) -> Option<Self> {
-        let padded = usize::try_from(padded(len)).ok()?;
+        let bytes = SharedBytes::new(usize::try_from(padded(len)).ok()?)?;
+        Self::of(address, len, bytes)
+    }
+
+    /// `bytes` has the padded size, and keeps its contents but for the padding.
+    pub(super) fn over(address: u64, len: u64, bytes: Lent) -> Option<Self> {
+        let allocation = Self::of(address, len, SharedBytes::Lent(bytes))?;
+        shared::fill(allocation.pages.get(), STORED);
+        shared::fill(&allocation.bytes.get()[len as usize..], POISON);
+        Some(allocation)
+    }
+
+    fn of(address: u64, len: u64, bytes: SharedBytes) -> Option<Self> {
         Some(Self {
             address,
             len,
-            bytes: SharedBytes::new(padded)?,
-            pages: SharedBytes::new(2 * padded.div_ceil(PAGE))?,
+            bytes,
+            pages: SharedBytes::new(2 * (padded(len) as usize).div_ceil(PAGE))?,
             paging: Mutex::new(()),
             atomics: Mutex::new(()),
         })
@@ -151,7 +163,7 @@ impl Allocation {
 }
 
 /// ACL rounds a size up to 32 bytes and adds 32 more.
-pub(super) fn padded(len: u64) -> u64 {
+pub fn padded(len: u64) -> u64 {
     (len.saturating_add(31) & !31).saturating_add(32)
 }
 

@@ -6,11 +6,13 @@ mod shared;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::RwLock;
 
+pub(crate) use allocation::padded;
 pub use allocation::{Allocation, POISON};
 
 /// No host address is this high, and no device address is lower.
@@ -73,6 +75,25 @@ impl Memory {
     ///
     /// If the device or the host has no room.
     pub fn allocate(&self, len: u64) -> Result<u64, MemoryError> {
+        self.add(len, |address| Allocation::new(address, len))
+    }
+
+    /// As [`Memory::allocate`], with the host's own bytes for contents.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Emulator::attach`](crate::Emulator::attach).
+    pub(crate) unsafe fn attach(&self, host: NonNull<u8>, len: u64) -> Result<u64, MemoryError> {
+        // SAFETY: the caller's duty is the same.
+        let bytes = unsafe { shared::Lent::new(host, padded(len) as usize) };
+        self.add(len, |address| Allocation::over(address, len, bytes))
+    }
+
+    fn add(
+        &self,
+        len: u64,
+        make: impl FnOnce(u64) -> Option<Allocation>,
+    ) -> Result<u64, MemoryError> {
         let mut table = self.table.write();
         let available = self.capacity - table.used;
         let no_room = MemoryError::OutOfMemory {
@@ -85,7 +106,7 @@ impl Memory {
         }
         let span = padded.next_multiple_of(SPACING) + SPACING;
         let address = NEXT_ADDRESS.fetch_add(span, Ordering::Relaxed);
-        let allocation = Allocation::new(address, len).ok_or(no_room)?;
+        let allocation = make(address).ok_or(no_room)?;
         table.allocations.insert(address, Arc::new(allocation));
         table.used += padded;
         Ok(address)

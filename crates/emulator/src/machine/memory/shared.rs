@@ -3,6 +3,7 @@
 //! A kernel can race with itself, and that must give it wrong values at worst. So every access has
 //! the effect of relaxed atomic accesses to single bytes.
 
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -21,7 +22,27 @@ const ALIGNMENT: usize = 64;
 pub(super) enum SharedBytes {
     Heap(Box<[AtomicU8]>),
     Mapped(MmapRaw),
+    /// Neither zeroed nor aligned by us.
+    Lent(Lent),
 }
+
+/// Memory that its owner keeps valid for as long as this lives.
+pub(super) struct Lent(NonNull<[AtomicU8]>);
+
+impl Lent {
+    /// # Safety
+    ///
+    /// `start` is valid for reads and writes of `len` bytes while the result lives, and no Rust
+    /// reference to them is live while it is used.
+    pub(super) unsafe fn new(start: NonNull<u8>, len: usize) -> Self {
+        Self(NonNull::slice_from_raw_parts(start.cast(), len))
+    }
+}
+
+// SAFETY: it stands for a shared slice of atomics.
+unsafe impl Send for Lent {}
+// SAFETY: as above.
+unsafe impl Sync for Lent {}
 
 impl SharedBytes {
     /// At least `len` bytes, or `None` if the host has no room for them.
@@ -60,6 +81,8 @@ impl SharedBytes {
             Self::Mapped(map) => unsafe {
                 std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len())
             },
+            // SAFETY: whoever lent the bytes vouched for them.
+            Self::Lent(lent) => unsafe { lent.0.as_ref() },
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::code::Code;
+use super::code::{Code, Instruction};
 use crate::machine::scalar;
 use crate::machine::source::{Location, Parameter};
 use crate::machine::types::{Core, Element, Type};
@@ -48,10 +48,28 @@ impl Kernel {
             .filter_map(|(index, _)| Some((index, self.argument(index, arguments)? as u64)))
     }
 
+    /// The bytes that an argument block gives a parameter, as a number.
+    pub fn argument_bits(&self, index: usize, arguments: &[u8]) -> Option<u64> {
+        let Parameter { ty, offset, .. } = self.parameters[index];
+        let bytes = arguments.get(offset..offset + stored_element(ty).bytes())?;
+        Some((bytes.iter().rev()).fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
     /// The Python line of the instruction that an event names.
     pub fn location(&self, instruction: u32) -> Option<&Location> {
         let mut locations = self.cube.locations.iter().chain(&self.vector.locations);
         locations.nth(instruction as usize)?.as_ref()
+    }
+
+    /// Whether putting back what its stores overwrote leaves no trace of a launch.
+    pub(crate) fn can_be_undone(&self) -> bool {
+        let mut instructions = self
+            .cube
+            .instructions
+            .iter()
+            .chain(&self.vector.instructions);
+        !instructions
+            .any(|it| matches!(it, Instruction::Call(call) if call.routine.has_unseen_effect()))
     }
 
     /// A core's code, and the number by which events name its first instruction.

@@ -34,24 +34,34 @@ pub(super) fn multiply(simd: Simd, product: &Product, chip: &mut OnChip) {
     } else if !product.accumulate {
         sums.fill(0);
     }
-    if a.tile.element == Element::I8 {
-        return multiply_integers(product, l1, bytemuck::cast_slice_mut(sums));
-    }
+    let is_integer = a.tile.element == Element::I8;
     // Deep products go in slices, so that a panel of the right factor stays in the host's L1 cache.
     const DEPTH: usize = 256;
     for start in (0..k).step_by(DEPTH) {
         let ks = start..k.min(start + DEPTH);
         let depth = ks.len().next_multiple_of(SIDE);
-        let packed = chip
+        let (factors, partial) = (
+            (result.rows + result.columns) * depth,
+            result.rows * result.columns,
+        );
+        let scratch = chip
             .scratch
-            .slice::<f32>((result.rows + result.columns) * depth);
+            .slice::<f32>(factors + if is_integer { partial } else { 0 });
+        let (packed, partial) = scratch.split_at_mut(factors);
         let (right, left) = packed.split_at_mut(result.columns * depth);
         pack::left(simd, l1, &a, ks.clone(), left);
         pack::right(simd, l1, &b, ks, right);
         if product.in_hf32 {
             left.iter_mut().chain(&mut *right).for_each(round_to_hf32);
         }
-        simd.accumulate(left, right, depth, bytemuck::cast_slice_mut(sums));
+        if is_integer {
+            // A slice's sum of i8 products is below 2^24, so f32 holds it exactly.
+            partial.fill(0.0);
+            simd.accumulate(left, right, depth, bytemuck::cast_slice_mut(partial));
+            add_whole_numbers(bytemuck::cast_slice_mut(sums), partial);
+        } else {
+            simd.accumulate(left, right, depth, bytemuck::cast_slice_mut(sums));
+        }
     }
 }
 
@@ -79,31 +89,12 @@ fn start_from_bias(sums: &mut [[u32; FRACTAL]], result: &Tile, l1: &[u8], bias: 
     }
 }
 
-fn multiply_integers(product: &Product, l1: &[u8], sums: &mut [[i32; FRACTAL]]) {
-    let at = |operand: &Operand, across: usize, k: usize| {
-        let (row, column) = if operand.k_along_columns {
-            (across, k)
-        } else {
-            (k, across)
-        };
-        let inside = across < operand.breadth();
-        if inside {
-            i32::from(l1[operand.tile.address_of(row, column)] as i8)
-        } else {
-            0
-        }
-    };
-    let [a, b] = &product.factors;
-    for (block, rows) in sums.chunks_exact_mut(product.result.rows).enumerate() {
-        for k in 0..product.k {
-            let right: [i32; FRACTAL] =
-                std::array::from_fn(|column| at(b, block * FRACTAL + column, k));
-            for (row, sums) in rows.iter_mut().enumerate() {
-                let left = at(a, row, k);
-                sums.iter_mut()
-                    .zip(right)
-                    .for_each(|(sum, right)| *sum = sum.wrapping_add(left * right));
-            }
-        }
+/// `whole` is at most 2^22 in size. Adding 1.5 * 2^23 leaves such a number in the low bits, which
+/// unlike a cast vectorises.
+fn add_whole_numbers(sums: &mut [i32], whole: &[f32]) {
+    const SHIFT: f32 = 12_582_912.0;
+    for (sum, value) in sums.iter_mut().zip(whole) {
+        *sum = sum
+            .wrapping_add((value + SHIFT).to_bits().cast_signed() - SHIFT.to_bits().cast_signed());
     }
 }

@@ -72,15 +72,11 @@ fn strip(
         true => tile.address_of(across, k),
         false => tile.address_of(k, across),
     };
-    // Squares come in pairs a fixed distance apart, which spares a division for each.
-    let first = address(ks.start);
-    let (second, pair) = (
-        address(ks.start + SIDE) - first,
-        address(ks.start + 2 * SIDE) - first,
-    );
+    // The distances between squares repeat after four, which spares a division for each.
+    let starts = [0, 1, 2, 3, 4].map(|square| address(ks.start + square * SIDE));
     let strip = Strip {
-        bytes: &l1[first..],
-        steps: [second, pair - second],
+        bytes: &l1[starts[0]..],
+        steps: std::array::from_fn(|square| starts[square + 1] - starts[square]),
         count: ks.len().div_ceil(SIDE),
     };
     simd.widen(tile.element, strip, layout, target);

@@ -12,7 +12,7 @@ pub struct Strip<'a> {
     /// From the first square on.
     pub bytes: &'a [u8],
     /// The distances between the squares, in bytes, alternate between these.
-    pub steps: [usize; 2],
+    pub steps: [usize; 4],
     pub count: usize,
 }
 
@@ -119,6 +119,6 @@ pub fn widen<const BYTES: usize, Row: Copy + bytemuck::Pod>(
             let values: [f32; SIDE] = bytemuck::cast(values);
             target[(index * SIDE + row) * layout.row_stride..][..SIDE].copy_from_slice(&values);
         }
-        start += strip.steps[index % 2];
+        start += strip.steps[index % 4];
     }
 }

@@ -48,6 +48,10 @@ pub fn widen(element: Element, strip: Strip<'_>, layout: Squares, target: &mut [
         let read = bytemuck::cast::<[u8; 32], Row>;
         return kernels::widen(strip, layout, target, read, transpose);
     }
+    if element == Element::I8 {
+        let read = |bytes: [u8; SIDE]| bytes.map(|byte| f32::from(byte.cast_signed()));
+        return kernels::widen(strip, layout, target, read, transpose);
+    }
     let read = |bytes: [u8; 16]| {
         let halves: [u16; SIDE] = bytemuck::cast(bytes);
         match element {

@@ -49,7 +49,7 @@ fn every_16_bit_value_widens_and_narrows_exactly() {
                 let (mut wide, mut narrow) = (vec![0.0; all.len() / 2], vec![0; all.len() / 2]);
                 let strip = Strip {
                     bytes: bytemuck::cast_slice(&all[first..]),
-                    steps: [256; 2],
+                    steps: [256; 4],
                     count: wide.len() / 64,
                 };
                 let layout = Squares {

@@ -91,6 +91,14 @@ pub fn widen(element: Element, strip: Strip<'_>, layout: Squares, target: &mut [
             };
             kernels::widen(strip, layout, target, read, transpose);
         }
+        Element::I8 => {
+            let read = |bytes: [u8; 8]| {
+                _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytemuck::cast(
+                    bytes,
+                ))))
+            };
+            kernels::widen(strip, layout, target, read, transpose);
+        }
         _ => {
             let read = bytemuck::cast::<[u8; 32], __m256>;
             kernels::widen(strip, layout, target, read, transpose);
