@@ -1,4 +1,4 @@
-"""LayerNorm over the last axis, in three forms for short, long and unbounded rows.
+"""LayerNorm over the last axis, in forms for short, long and unbounded rows.
 
 All accumulate in f32, centre before squaring, and may run in place. Each program takes `share`
 consecutive rows. An operand whose `has_` flag is 0 is never touched.
@@ -8,10 +8,6 @@ import triton
 import triton.language as tl
 from ascend_extension import extension
 from rows import corner, own_rows, tile_at
-
-# A load that zeroes its padding must wait for the vector pipe, so it is faster to select zeros
-# afterwards. Compiler 1.0.0 needs a whole tile of them, and wider rows leave no room for it.
-WIDEST_SELECT = tl.constexpr(2048)
 
 
 @triton.jit
@@ -42,6 +38,88 @@ def lanes_below(length: tl.tensor, COLS: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def clear_tail(tile: tl.tensor, inside: tl.tensor) -> tl.tensor:
+    """Zeroes the lanes that are not `inside`, a mask of only the tile's last columns."""
+    ROWS: tl.constexpr = tile.shape[0]
+    TAIL: tl.constexpr = inside.shape[1]
+    HEAD: tl.constexpr = tile.shape[1] - TAIL
+    if HEAD == 0:
+        tile = tl.where(inside, tile, 0.0)
+    else:
+        tail = tl.where(inside, extension.extract_slice(tile, (0, HEAD), (ROWS, TAIL), (1, 1)), 0.0)
+        tile = extension.insert_slice(tile, tail, (0, HEAD), (ROWS, TAIL), (1, 1))
+    return tile
+
+
+@triton.jit
+def load_rows(
+    X: tl.tensor,
+    row: tl.tensor,
+    count: tl.tensor,
+    N: tl.tensor,
+    stride: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+) -> tl.tensor:
+    # A load that zeroes its padding must wait for the vector pipe, so `clear_tail` does that.
+    mask = corner(count, N, ROWS, COLS)
+    return tl.load(tile_at(X, row, stride, ROWS, COLS), mask, care_padding=False)
+
+
+@triton.jit
+def normalise(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Weight: tl.tensor,
+    Bias: tl.tensor,
+    Mean: tl.tensor,
+    Rstd: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    share: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    eps: tl.tensor,
+    has_weight: tl.tensor,
+    has_bias: tl.tensor,
+    has_mean: tl.tensor,
+    has_rstd: tl.tensor,
+    ROWS: tl.constexpr,
+    COLS: tl.constexpr,
+    TAIL: tl.constexpr,
+    PREFETCH: tl.constexpr,
+) -> None:
+    """For COLS - TAIL < N <= COLS: reads x once, ROWS rows at a time."""
+    first, count = own_rows(M, share)
+    if PREFETCH:
+        ahead = load_rows(X, first, count, N, x_stride, ROWS, COLS)
+    weight = load_optional(Weight, has_weight, N, 1.0, COLS).to(tl.float32)[None, :]
+    bias = load_optional(Bias, has_bias, N, 0.0, COLS).to(tl.float32)[None, :]
+    inside = tl.broadcast_to(lanes_below(N - (COLS - TAIL), TAIL)[None, :], (ROWS, TAIL))
+
+    for done in range(0, count, ROWS):
+        row, left = first + done, count - done
+        if PREFETCH:
+            x = ahead.to(tl.float32)
+        else:
+            x = load_rows(X, row, left, N, x_stride, ROWS, COLS).to(tl.float32)
+        if N < COLS:
+            x = clear_tail(x, inside)
+        mean = tl.sum(x, axis=1) / N
+        centred = x - mean[:, None]
+        if PREFETCH:
+            # Any earlier, the compiler copies the row and stalls on the store of the one before.
+            ahead = load_rows(X, row + ROWS, left - ROWS, N, x_stride, ROWS, COLS)
+        if N < COLS:
+            centred = clear_tail(centred, inside)
+        rstd = 1.0 / tl.sqrt(tl.sum(centred * centred, axis=1) / N + eps)
+        y = centred * rstd[:, None] * weight + bias
+        tl.store(tile_at(Y, row, y_stride, ROWS, COLS), y, mask=corner(left, N, ROWS, COLS))
+        store_optional(Mean + row, has_mean, mean, left, ROWS)
+        store_optional(Rstd + row, has_rstd, rstd, left, ROWS)
+
+
+@triton.jit
 def layer_norm_tiled(
     X: tl.tensor,
     Y: tl.tensor,
@@ -61,30 +139,61 @@ def layer_norm_tiled(
     has_rstd: tl.tensor,
     ROWS: tl.constexpr,
     COLS: tl.constexpr,
+    TAIL: tl.constexpr,
+    REACH: tl.constexpr,
 ) -> None:
-    """For N <= COLS: reads x once, ROWS rows at a time, so the statistics stay vectors."""
-    first, count = own_rows(M, share)
-    weight = load_optional(Weight, has_weight, N, 1.0, COLS).to(tl.float32)[None, :]
-    bias = load_optional(Bias, has_bias, N, 0.0, COLS).to(tl.float32)[None, :]
-    inside = lanes_below(N, COLS)[None, :]
+    """For N <= COLS: takes several rows at a time, so the statistics stay vectors.
 
-    for done in range(0, count, ROWS):
-        row = first + done
-        mask = corner(count - done, N, ROWS, COLS)
-        x_tile = tile_at(X, row, x_stride, ROWS, COLS)
-        if COLS <= WIDEST_SELECT:
-            x = tl.where(inside, tl.load(x_tile, mask, care_padding=False).to(tl.float32), 0.0)
-            mean = tl.sum(x, axis=1) / N
-            centred = tl.where(inside, x - mean[:, None], 0.0)
-        else:
-            x = tl.load(x_tile, mask, other=0.0).to(tl.float32)
-            mean = tl.sum(x, axis=1) / N
-            centred = (x - mean[:, None]) * tl.where(inside, 1.0, 0.0)
-        rstd = 1.0 / tl.sqrt(tl.sum(centred * centred, axis=1) / N + eps)
-        y = centred * rstd[:, None] * weight + bias
-        tl.store(tile_at(Y, row, y_stride, ROWS, COLS), y, mask=mask)
-        store_optional(Mean + row, has_mean, mean, count - done, ROWS)
-        store_optional(Rstd + row, has_rstd, rstd, count - done, ROWS)
+    It has a loop for each TAIL of the last REACH columns, and a slow one for narrower rows.
+    """
+    REST: tl.constexpr = COLS - REACH
+    # Triton would compile the body whatever the constant side of an `and` said.
+    if REST > 0:  # noqa: SIM102
+        if N <= REST:
+            normalise(
+                X, Y, Weight, Bias, Mean, Rstd, M, N, share, x_stride, y_stride, eps,
+                has_weight, has_bias, has_mean, has_rstd, 1, REST, REST, PREFETCH=False,
+            )  # fmt: skip
+    for less in tl.static_range(0, REACH, TAIL):
+        if less == (COLS - N) // TAIL * TAIL:
+            normalise(
+                X, Y, Weight, Bias, Mean, Rstd, M, N, share, x_stride, y_stride, eps,
+                has_weight, has_bias, has_mean, has_rstd, ROWS, COLS - less, TAIL, PREFETCH=False,
+            )  # fmt: skip
+
+
+@triton.jit
+def layer_norm_by_row(
+    X: tl.tensor,
+    Y: tl.tensor,
+    Weight: tl.tensor,
+    Bias: tl.tensor,
+    Mean: tl.tensor,
+    Rstd: tl.tensor,
+    M: tl.tensor,
+    N: tl.tensor,
+    share: tl.tensor,
+    x_stride: tl.tensor,
+    y_stride: tl.tensor,
+    eps: tl.tensor,
+    has_weight: tl.tensor,
+    has_bias: tl.tensor,
+    has_mean: tl.tensor,
+    has_rstd: tl.tensor,
+    COLS: tl.constexpr,
+    STEP: tl.constexpr,
+) -> None:
+    """For N <= COLS: takes one row at a time, in a loop compiled for each multiple of STEP.
+
+    One row's statistics are scalars, and waiting for them would hold back the next load. So the
+    kernel loads a row ahead, in place of the compiler's double buffering.
+    """
+    for less in tl.static_range(0, COLS, STEP):
+        if tl.cdiv(N, STEP) * STEP == COLS - less:
+            normalise(
+                X, Y, Weight, Bias, Mean, Rstd, M, N, share, x_stride, y_stride, eps,
+                has_weight, has_bias, has_mean, has_rstd, 1, COLS - less, STEP, PREFETCH=True,
+            )  # fmt: skip
 
 
 @triton.jit

@@ -9,21 +9,24 @@ import triton.language as tl
 from ascend_extension import extension
 from rows import corner, own_rows, tile_at
 
+# Each load of an unrolled loop gets buffers of its own, so it need not wait for the one before.
+# With more than four, compiler 1.0.0 makes them wait again.
+IN_FLIGHT = tl.constexpr(4)
+
 
 @triton.jit
 def load_indices(Indices: tl.tensor, count: tl.tensor, ROWS: tl.constexpr) -> tl.tensor:
     rows = tl.arange(0, ROWS)
-    return tl.load(Indices + rows, mask=rows < count, care_padding=False)
+    return tl.load(Indices + rows, mask=rows < count, other=-1)
 
 
 @triton.jit
 def source_row(
     indices: tl.tensor, i: tl.tensor, source_rows: tl.tensor
-) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    """Index `i` as i64, whether it names a row, and 1 if it is neither a row nor padding."""
+) -> tuple[tl.tensor, tl.tensor]:
+    """Index `i` as i64, and whether it names a row."""
     source = extension.get_element(indices, (i,)).to(tl.int64)
-    below_end = source < source_rows
-    return source, (source >= 0) & below_end, tl.where((source >= -1) & below_end, 0, 1)
+    return source, (source >= 0) & (source < source_rows)
 
 
 @triton.jit
@@ -55,12 +58,15 @@ def reorder_tiled(
     for done in range(0, count, ROWS):
         indices = load_indices(Indices + first + done, count - done, ROWS)
         tile = tl.zeros((ROWS, COLS), X.dtype.element_ty)
-        for i in range(0, tl.minimum(count - done, ROWS)):
-            source, valid, bad = source_row(indices, i, source_rows)
-            any_bad |= bad
-            if valid:
-                values = tl.load(X + source * x_stride + cols, cols < width, care_padding=False)
-                tile = extension.insert_slice(tile, values[None, :], (i, 0), (1, COLS), (1, 1))
+        for group in range(0, tl.minimum(count - done, ROWS), IN_FLIGHT):
+            for member in tl.static_range(IN_FLIGHT):
+                i = group + member
+                source, valid = source_row(indices, i, source_rows)
+                if valid:
+                    row = tl.load(X + source * x_stride + cols, cols < width, care_padding=False)
+                    tile = extension.insert_slice(tile, row[None, :], (i, 0), (1, COLS), (1, 1))
+                else:
+                    any_bad |= tl.where(source == -1, 0, 1)
         out_tile = tile_at(Out, first + done, out_stride, ROWS, COLS)
         tl.store(out_tile, tile, mask=corner(count - done, width, ROWS, COLS))
     report(Flag, has_flag, any_bad)
@@ -94,12 +100,12 @@ def reorder_by_row(
         for start in range(0, width, COLS):
             mask = cols < width - start
             for i in range(0, tl.minimum(count - done, ROWS)):
-                source, valid, bad = source_row(indices, i, source_rows)
-                any_bad |= bad
+                source, valid = source_row(indices, i, source_rows)
                 target = Out + (first + done + i) * out_stride + start + cols
                 if valid:
                     values = tl.load(X + source * x_stride + start + cols, mask, care_padding=False)
                     tl.store(target, values, mask)
                 else:
                     tl.store(target, 0, mask)
+                    any_bad |= tl.where(source == -1, 0, 1)
     report(Flag, has_flag, any_bad)

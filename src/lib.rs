@@ -23,9 +23,11 @@
 //! |---|---|
 //! | Open a card or the emulator, with its checker or profiler | [`Device`], [`DeviceOptions`] |
 //! | Allocate, upload, download and wait | [`Stream`] |
+//! | Load a model's weights | `safetensors`, with the feature of that name |
 //! | Reshape and slice | [`Tensor`] and [`TensorRef`], which are like `Vec<T>` and `[T]` |
 //! | Run LayerNorm, matmul or token reorder | [`ops`] |
 //! | Run your own Triton kernel | the `ascend-aot-build` crate for typed launchers, or [`Bundle`] |
+//! | Write an op that works on every queue | [`extend`] |
 //! | Replay many launches with one call | [`Graph`] |
 //! | Overlap copies with work, or use several streams | [`Transfer`], [`Handover`], [`SharedTensor`] |
 //! | Use an engine's own streams and memory | [`engine`] |
@@ -48,20 +50,32 @@
 // Generated launchers name this crate as a user's would.
 extern crate self as ascend_aot;
 
-mod constants;
+pub mod collective;
 mod device;
 mod driver;
+mod dump;
+#[forbid(unsafe_code)]
 mod element;
 pub mod engine;
+#[forbid(unsafe_code)]
 mod error;
+#[forbid(unsafe_code)]
+pub mod extend;
 mod kernel;
 mod kernels;
+#[forbid(unsafe_code)]
+mod label;
 mod memory;
 #[cfg(doctest)]
 mod misuse;
 pub mod ops;
+#[cfg(feature = "safetensors")]
+#[forbid(unsafe_code)]
+pub mod safetensors;
 mod stream;
 mod tensor;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use ascend_aot_sys::{LoadError, UnsupportedSoc};
 pub use device::{Device, DeviceChoice, DeviceOptions};
@@ -72,16 +86,17 @@ pub use half::{self, bf16, f16};
 #[doc(hidden)]
 pub use kernel::Embedded;
 pub use kernel::{Arg, Bundle, Grid, Kernel, Parameter, Queue};
+pub use label::Label;
 pub use memory::{MemoryUsage, Pinned};
 pub use ndarray;
 pub use stream::{Capture, Event, Graph, Handover, Stream, Transfer};
-pub use tensor::{SharedTensor, Tensor, TensorRef, TensorView, TensorViewMut};
+pub use tensor::{Heads, HeadsMut, SharedTensor, Tensor, TensorRef, TensorView, TensorViewMut};
 
 /// What the emulator counts and estimates: see [`Device::take_profile`].
 #[cfg(feature = "emulator")]
 pub mod profile {
     pub use ascend_aot_emulator::{
-        ArgumentTraffic, Counts, Estimate, LaunchProfile, PipeTimes, Profile,
+        ArgumentTraffic, Counts, Estimate, GroupProfile, LaunchProfile, PipeTimes, Profile,
     };
 }
 
@@ -90,4 +105,5 @@ pub mod profile {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/engines.md")]
+#[doc = include_str!("../docs/cards.md")]
 mod manual {}

@@ -69,3 +69,7 @@ misuse!(a_reinterpretation_to_another_size, "E0080",
 misuse!(a_launch_without_unsafe, "E0133",
     wrong: "let kernel = Bundle::builtin()?.kernel(\"k\", \"\")?; kernel.launch(&stream, 1, &[])?;",
     right: "let kernel = Bundle::builtin()?.kernel(\"k\", \"\")?; unsafe { kernel.launch(&stream, 1, &[]) }?;");
+
+misuse!(a_tensor_given_to_a_queue_as_scratch, "E0061",
+    wrong: "fn f(q: &impl Queue, t: &TensorRef<u8>) { q.take_back(t); }",
+    right: "fn f(q: &impl Queue, t: &TensorRef<u8>) { q.cores(); }");

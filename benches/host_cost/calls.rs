@@ -68,7 +68,8 @@ pub fn address(index: usize) -> *mut c_void {
     black_box(index << 32) as *mut c_void
 }
 
-#[inline]
+/// Inlined, as if each caller had called `from_raw` itself.
+#[inline(always)]
 fn tensor<T: Element>(index: usize, shape: &[usize]) -> Result<TensorViewMut<'static, T>> {
     let shape = black_box(shape);
     // SAFETY: the table touches no memory.

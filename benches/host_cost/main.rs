@@ -14,7 +14,7 @@ use ascend_aot_sys::Acl;
 
 use calls::address;
 
-const TARGET_NS: f64 = 250.0;
+const TARGET_NS: f64 = 200.0;
 const CALLS: u32 = 2000;
 const BATCHES: usize = 201;
 

@@ -15,7 +15,14 @@ impl Device {
     /// [`profile(true)`](crate::DeviceOptions::profile).
     pub fn take_profile(&self) -> Result<Profile> {
         let profiler = self.emulator_control().filter(|_| self.settings().profiles);
-        profiler.map(Emulator::take_profile).ok_or_else(|| {
+        let take = |emulator: &Emulator| {
+            let mut profile = emulator.take_profile_of(self.session().index().cast_unsigned());
+            for group in &mut profile.groups {
+                group.variant = self.variant_of(&group.kernel);
+            }
+            profile
+        };
+        profiler.map(take).ok_or_else(|| {
             Error::unsupported(
                 format_args!("{self} keeps no profile"),
                 "open the emulator with `Device::options().profile(true)`",
@@ -24,7 +31,6 @@ impl Device {
     }
 
     /// The emulator's call log, held streams and planted faults, for tests.
-    #[doc(hidden)]
     pub fn emulator_control(&self) -> Option<&Emulator> {
         self.settings().emulator.as_ref()
     }

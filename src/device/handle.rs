@@ -1,18 +1,17 @@
 //! The handle to an open device.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ascend_aot_bundle::ImageKind;
 
+use super::constants::Constants;
 use super::kernels::{Kernels, LoadedKernel};
-use crate::constants;
 use crate::driver::{Cores, Session};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::memory::{MemoryUsage, Owner, Pinned, Pool};
-use crate::tensor::{Region, Tensor, TensorRef};
+use crate::memory::{MemoryUsage, Pinned, Pool};
 
 /// A card, or an emulator of one. Clones share it, and it closes when nothing made from it is left.
 ///
@@ -33,7 +32,7 @@ struct Shared {
     session: Arc<Session>,
     pool: Arc<Pool>,
     kernels: Kernels,
-    constants: OnceLock<Tensor<u8>>,
+    constants: Constants,
     settings: Settings,
 }
 
@@ -41,6 +40,7 @@ struct Shared {
 pub(super) struct Settings {
     pub(super) exact_allocations: bool,
     pub(super) sync_launches: bool,
+    pub(super) looks_for_nan: bool,
     #[cfg(feature = "emulator")]
     pub(super) profiles: bool,
     #[cfg(feature = "emulator")]
@@ -54,7 +54,7 @@ impl Device {
             pool: Pool::new(Arc::clone(&session), !settings.exact_allocations),
             session,
             kernels: Kernels::default(),
-            constants: OnceLock::new(),
+            constants: Constants::default(),
             settings,
         }))
     }
@@ -80,7 +80,7 @@ impl Device {
     ///
     /// If the runtime has no such memory left.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
-        Pinned::zeroed(self.session(), len)
+        Pinned::zeroed(self.session(), self.pool(), len)
     }
 
     /// The device memory that this handle's allocator holds.
@@ -131,6 +131,16 @@ impl Device {
         &self.0.settings
     }
 
+    #[cfg(feature = "emulator")]
+    pub(super) fn variant_of(&self, symbol: &str) -> Option<String> {
+        self.0.kernels.variant_of(symbol)
+    }
+
+    /// Whether the library must look for a new NaN itself, since the device does not.
+    pub(crate) fn looks_for_nan(&self) -> bool {
+        self.settings().looks_for_nan
+    }
+
     pub(crate) fn syncs_launches(&self) -> bool {
         self.settings().sync_launches
     }
@@ -139,16 +149,8 @@ impl Device {
         self.0.kernels.load(self.session(), kernel)
     }
 
-    /// The first call makes a blocking copy, which a capture forbids.
-    pub(crate) fn constants(&self) -> Result<&TensorRef<u8>> {
-        if let Some(table) = self.0.constants.get() {
-            return Ok(table);
-        }
-        let block = self.pool().allocate(constants::BYTES, Owner::SHARED)?;
-        let region = Region::dense(&[constants::BYTES], 1)?.within(block);
-        // SAFETY: the block is new, and its context is bound.
-        unsafe { constants::upload(self.session().bind()?, region.address as *mut _) }?;
-        Ok(self.0.constants.get_or_init(|| Tensor::new(region)))
+    pub(super) fn constants(&self) -> &Constants {
+        &self.0.constants
     }
 }
 

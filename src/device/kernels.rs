@@ -15,6 +15,8 @@ use crate::kernel::{Kernel, KernelId};
 pub(crate) struct LoadedKernel {
     session: Arc<Session>,
     module: Module,
+    #[cfg(feature = "emulator")]
+    symbol: String,
 }
 
 impl Deref for LoadedKernel {
@@ -37,6 +39,14 @@ impl Drop for LoadedKernel {
 pub(super) struct Kernels(Mutex<HashMap<usize, (KernelId, Arc<LoadedKernel>)>>);
 
 impl Kernels {
+    /// The name of the loaded variant that has this symbol.
+    #[cfg(feature = "emulator")]
+    pub(super) fn variant_of(&self, symbol: &str) -> Option<String> {
+        let by_key = self.0.lock();
+        let loaded = by_key.values().find(|(_, loaded)| loaded.symbol == symbol);
+        loaded.map(|(_, loaded)| loaded.name().to_owned())
+    }
+
     pub(super) fn load(
         &self,
         session: &Arc<Session>,
@@ -50,8 +60,10 @@ impl Kernels {
         by_key.retain(|_, (id, _)| id.is_alive());
         session.bind()?;
         let loaded = Arc::new(LoadedKernel {
-            module: Module::load(session, kernel.variant())?,
+            module: Module::load(session, kernel.variant(), kernel.sources())?,
             session: Arc::clone(session),
+            #[cfg(feature = "emulator")]
+            symbol: kernel.symbol().to_owned(),
         });
         by_key.insert(kernel.key(), (kernel.id(), Arc::clone(&loaded)));
         Ok(loaded)

@@ -1,6 +1,7 @@
 //! A card or an emulator, opened by us.
 
 mod choice;
+mod constants;
 #[cfg(feature = "emulator")]
 mod emulated;
 mod handle;

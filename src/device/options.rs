@@ -5,7 +5,7 @@ use ascend_aot_sys::{Acl, Soc};
 
 use super::choice::DeviceChoice;
 use super::handle::{Device, Settings};
-use crate::driver::{Session, sync_launches_from_env};
+use crate::driver::{Session, switch_from_env, sync_launches_from_env};
 use crate::error::Result;
 
 impl Device {
@@ -58,9 +58,11 @@ pub struct DeviceOptions {
     sync_launches: Option<bool>,
     soc: Option<String>,
     check: bool,
+    waivers: Vec<String>,
     profile: bool,
     trace: bool,
     budget: Option<u64>,
+    stop_on_nan: Option<bool>,
 }
 
 impl DeviceOptions {
@@ -90,6 +92,13 @@ impl DeviceOptions {
         self
     }
 
+    /// Has the checker pass over findings: those of a kind, such as `equal-stores`, or of a kind at
+    /// a line, such as `race@softmax.py:16`. Each call adds one waiver.
+    pub fn waive(mut self, waiver: &str) -> Self {
+        self.waivers.push(waiver.to_owned());
+        self
+    }
+
     /// Whether the emulator counts and estimates each launch, for `Device::take_profile`.
     pub fn profile(mut self, on: bool) -> Self {
         self.profile = on;
@@ -108,6 +117,16 @@ impl DeviceOptions {
         self
     }
 
+    /// Fails the first launch that makes a NaN or an infinity from finite inputs, and names the
+    /// kernel, the argument and the element. The default is `ASCEND_AOT_STOP_ON_NAN`.
+    ///
+    /// It is slow. The emulator also names the Python line. On a card it waits and copies around
+    /// each launch, and sees none in a graph.
+    pub fn stop_on_nan(mut self, on: bool) -> Self {
+        self.stop_on_nan = Some(on);
+        self
+    }
+
     /// Opens the device.
     ///
     /// # Errors
@@ -115,16 +134,37 @@ impl DeviceOptions {
     /// If a setting or an environment variable is not valid, CANN cannot be loaded, there is no
     /// such card, its chip is not an A2 or A3, or the emulator is wanted and its feature is off.
     pub fn open(&self) -> Result<Device> {
+        Ok(self.open_cards(1)?.swap_remove(0))
+    }
+
+    /// Opens `count` cards, from the chosen one on, or as many cards of one emulator.
+    ///
+    /// # Errors
+    ///
+    /// If `count` is not from 1 to 64, or as for [`open`](Self::open).
+    pub fn open_cards(&self, count: usize) -> Result<Vec<Device>> {
+        if !(1..=64).contains(&count) {
+            return Err(crate::Error::invalid("count", "from 1 to 64", count));
+        }
         let soc = self.soc.as_deref().map(str::parse::<Soc>).transpose()?;
         let choice = self.choice.map_or_else(DeviceChoice::from_env, Ok)?;
-        let Some(index) = choice.card() else {
-            return self.open_emulator(choice, soc.unwrap_or_default());
+        let Some(first) = choice.card() else {
+            return self.open_emulator(choice, soc.unwrap_or_default(), count as u32);
         };
-        let settings = self.settings()?;
-        Ok(Device::new(
-            Session::open(Acl::find()?, index, ImageKind::Npu)?,
-            settings,
-        ))
+        let open = |offset| {
+            let settings = Settings {
+                looks_for_nan: self.stops_on_nan()?,
+                ..self.settings()?
+            };
+            let session =
+                Session::open(Acl::find()?, first.saturating_add(offset), ImageKind::Npu)?;
+            Ok(Device::new(session, settings))
+        };
+        (0..count as u32).map(open).collect()
+    }
+
+    fn stops_on_nan(&self) -> Result<bool> {
+        (self.stop_on_nan).map_or_else(|| switch_from_env("ASCEND_AOT_STOP_ON_NAN"), Ok)
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -135,20 +175,30 @@ impl DeviceOptions {
     }
 
     #[cfg(feature = "emulator")]
-    fn open_emulator(&self, _: DeviceChoice, soc: Soc) -> Result<Device> {
+    fn open_emulator(&self, _: DeviceChoice, soc: Soc, count: u32) -> Result<Vec<Device>> {
         let mut builder = ascend_aot_emulator::Emulator::builder()
             .soc(soc)
+            .devices(count)
+            .stop_on_nan(self.stops_on_nan()?)
             .check(self.check)
             .profile(self.profile)
             .trace(self.trace);
+        for text in &self.waivers {
+            let invalid =
+                |form| crate::error::Error::invalid("waive", form, format_args!("{text:?}"));
+            builder = builder.waive(text.parse().map_err(invalid)?);
+        }
         if let Some(budget) = self.budget {
             builder = builder.budget(budget);
         }
-        self.open_on(&builder.build(), 0)
+        let emulator = builder.build();
+        (0..count)
+            .map(|index| self.open_on(&emulator, index))
+            .collect()
     }
 
     #[cfg(not(feature = "emulator"))]
-    fn open_emulator(&self, choice: DeviceChoice, _: Soc) -> Result<Device> {
+    fn open_emulator(&self, choice: DeviceChoice, _: Soc, _: u32) -> Result<Vec<Device>> {
         let what = match choice {
             DeviceChoice::Auto => "this machine has no card, and this build has no emulator",
             _ => "this build has no emulator",
@@ -167,7 +217,7 @@ impl DeviceOptions {
     #[cfg(feature = "emulator")]
     pub fn open_on(&self, emulator: &ascend_aot_emulator::Emulator, index: u32) -> Result<Device> {
         let settings = Settings {
-            exact_allocations: emulator.checks(),
+            exact_allocations: emulator.checks() || crate::dump::is_on(),
             profiles: self.profile || self.trace,
             emulator: Some(emulator.clone()),
             ..self.settings()?

@@ -116,14 +116,17 @@ fn soc(acl: &Acl) -> Result<Soc> {
 
 /// Whether the user asks for a wait after every launch.
 pub(crate) fn sync_launches_from_env() -> Result<bool> {
-    const NAME: &str = "ASCEND_AOT_SYNC_LAUNCHES";
-    match env::var_os(NAME)
+    switch_from_env("ASCEND_AOT_SYNC_LAUNCHES")
+}
+
+pub(crate) fn switch_from_env(name: &str) -> Result<bool> {
+    match env::var_os(name)
         .unwrap_or_default()
         .to_string_lossy()
         .as_ref()
     {
         "" | "0" => Ok(false),
         "1" => Ok(true),
-        other => Err(Error::invalid(NAME, "0 or 1", format_args!("{other:?}"))),
+        other => Err(Error::invalid(name, "0 or 1", format_args!("{other:?}"))),
     }
 }

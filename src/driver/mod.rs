@@ -2,11 +2,14 @@
 
 mod call;
 mod chip;
+mod hccl;
 mod module;
 mod session;
 
 pub(crate) use call::{Handle, call, create};
 pub use chip::Cores;
-pub(crate) use chip::{Chip, current_context, sync_launches_from_env};
-pub(crate) use module::{Module, Scratch};
+pub(crate) use chip::{Chip, current_context, switch_from_env, sync_launches_from_env};
+pub use hccl::Reduction;
+pub(crate) use hccl::{Exchange, Rank, check_hccl};
+pub(crate) use module::{LaunchMemory, Module};
 pub(crate) use session::Session;

@@ -3,22 +3,24 @@
 use std::ffi::CString;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
+use std::sync::Arc;
 
-use ascend_aot_bundle::{Launch, MixMode, Variant, limits};
+use ascend_aot_bundle::{Launch, MixMode, Source, Variant, limits};
 use ascend_aot_sys::{self as sys, Acl};
 
 use super::call::{Handle, call, create};
 use super::chip::Chip;
+use crate::dump::{self, Subject};
 use crate::error::{AclError, Error, Result};
 
 /// The memory that a launch needs besides its arguments: the workspace, then the locks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scratch {
+pub(crate) struct LaunchMemory {
     workspace_bytes: usize,
     lock_bytes: usize,
 }
 
-impl Scratch {
+impl LaunchMemory {
     /// What `aclrtMalloc` guarantees, and what parts of an allocation must keep.
     pub(crate) const ALIGNMENT: usize = 64;
 
@@ -43,12 +45,18 @@ impl Scratch {
         }
     }
 
-    /// The runtime leaves 32 spare bytes after each allocation, and so must we.
+    /// What a part of `bytes` takes. The runtime leaves 32 spare bytes after each allocation, and
+    /// so must we.
+    #[inline]
+    pub(crate) fn padded(bytes: usize) -> usize {
+        (bytes + 32).next_multiple_of(Self::ALIGNMENT)
+    }
+
     #[inline]
     fn lock_offset(self) -> usize {
         match self.workspace_bytes {
             0 => 0,
-            bytes => (bytes + 32).next_multiple_of(Self::ALIGNMENT),
+            bytes => Self::padded(bytes),
         }
     }
 }
@@ -60,20 +68,24 @@ pub(crate) struct Module {
     binary: Handle,
     function: Handle,
     launch: Launch,
+    dump: Option<Arc<Subject>>,
     /// The runtime keeps our pointer when it cannot copy the code, so only an unload frees this.
     code: mem::ManuallyDrop<Vec<u8>>,
 }
 
 impl Module {
     /// Loads `variant` under the chip's context, which must be current.
-    pub(crate) fn load(chip: &Chip, variant: &Variant) -> Result<Self> {
+    pub(crate) fn load(chip: &Chip, variant: &Variant, sources: &[Source]) -> Result<Self> {
         let image = chip.image(variant)?;
         let symbol = CString::new(variant.symbol.as_str())
             .map_err(|_| Error::invalid("symbol", "a name", &variant.symbol))?;
         let code = image.code.unpack()?;
+        let load = || load_binary(&chip.acl, &code, variant.mix_mode);
+        let (binary, dump) = dump::watch(variant, sources, chip.images, load)?;
         let mut module = Self {
             name: variant.to_string(),
-            binary: load_binary(&chip.acl, &code, variant.mix_mode)?,
+            binary: binary?,
+            dump,
             function: Handle(ptr::null_mut()),
             launch: image.launch,
             code: mem::ManuallyDrop::new(code),
@@ -97,9 +109,15 @@ impl Module {
         &self.name
     }
 
+    /// What saves its launches, if they are dumped and this is a card.
     #[inline]
-    pub(crate) fn scratch(&self, blocks: u32) -> Scratch {
-        Scratch::of(&self.launch, blocks)
+    pub(crate) fn dump(&self) -> Option<&Subject> {
+        self.dump.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn scratch(&self, blocks: u32) -> LaunchMemory {
+        LaunchMemory::of(&self.launch, blocks)
     }
 
     /// Enqueues the kernel, after a reset of its locks if it has any. Each argument is its bits

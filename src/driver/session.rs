@@ -20,6 +20,8 @@ static OPENING: Mutex<()> = Mutex::new(());
 pub(crate) struct Session {
     chip: Chip,
     counts: Counts,
+    /// HCCL takes only one thread at a time for a device.
+    pub(crate) hccl_turn: parking_lot::Mutex<()>,
 }
 
 #[derive(Debug)]
@@ -33,7 +35,11 @@ impl Session {
     pub(crate) fn open(acl: Acl, index: u32, images: ImageKind) -> Result<Self> {
         let counts = Counts::take(acl.clone(), index)?;
         let chip = Chip::current(acl, images)?;
-        Ok(Self { chip, counts })
+        Ok(Self {
+            chip,
+            counts,
+            hccl_turn: parking_lot::Mutex::default(),
+        })
     }
 
     pub(crate) fn index(&self) -> i32 {
@@ -80,12 +86,10 @@ impl Counts {
         let mut counts;
         let _opening = OPENING.lock();
         // SAFETY: a null path means no configuration.
-        match unsafe { call!(&acl, aclInit(std::ptr::null())) } {
-            // A repeat still raises the count.
-            Err(error) if error.code() != sys::ACL_ERROR_REPEAT_INITIALIZE => {
-                return Err(error.into());
-            }
-            _ => {}
+        match unsafe { acl.aclInit(std::ptr::null()) } {
+            // A repeat still raises the count. The thread's error text is then not ours to take.
+            sys::ACL_SUCCESS | sys::ACL_ERROR_REPEAT_INITIALIZE => {}
+            status => return Err(AclError::take(&acl, "aclInit", status).into()),
         }
         counts = Self {
             acl,

@@ -6,12 +6,14 @@ use std::ptr;
 use ascend_aot_sys::ACL_MODEL_RI_CAPTURE_STATUS_NONE;
 
 use super::prepared::Prepared;
-use crate::driver::{Cores, Handle, Module, Scratch, call};
+use super::stack::Stack;
+use crate::driver::{Cores, Handle, LaunchMemory, Module, call};
 use crate::error::{Error, Fault, Result};
-use crate::kernel::{Arg, Kernel, Queue, Submit};
-use crate::tensor::TensorRef;
+use crate::kernel::Collective;
+use crate::kernel::{Arg, Kernel, Permit, Queue, Submit, Table};
+use crate::tensor::{Region, TensorRef, TensorView, TensorViewMut};
 
-/// Device memory of the engine's that a launch may scribble on. It needs no initial value.
+/// Device memory of the engine's that launches and ops may scribble on. It needs no initial value.
 ///
 /// Launches on one stream may share it; launches on different streams may not.
 #[derive(Clone, Copy, Debug)]
@@ -33,18 +35,19 @@ impl Workspace {
         }
     }
 
+    /// The address of the start, if `user` may have the first `needed` bytes.
     #[inline]
-    fn address_for(self, module: &Module, blocks: u32) -> Result<u64> {
-        let (address, needed) = (self.start.0.addr(), module.scratch(blocks).bytes());
+    fn address_for(self, user: &str, needed: usize) -> Result<u64> {
+        let address = self.start.0.addr();
         if needed > self.bytes {
             return Err(Error::WorkspaceTooSmall {
-                kernel: module.name().to_owned(),
+                kernel: user.to_owned(),
                 needed,
                 given: self.bytes,
             });
         }
         let misplaced = address == 0
-            || !address.is_multiple_of(Scratch::ALIGNMENT)
+            || !address.is_multiple_of(LaunchMemory::ALIGNMENT)
             || address.checked_add(needed).is_none();
         if needed > 0 && misplaced {
             let expected = "a device address that is a multiple of 64";
@@ -64,6 +67,7 @@ pub struct Call<'a> {
     prepared: &'a Prepared,
     stream: *mut c_void,
     workspace: Workspace,
+    stack: Stack,
 }
 
 impl Prepared {
@@ -79,12 +83,15 @@ impl Prepared {
     /// - They stay allocated, and `self` is neither dropped nor released, until the work has
     ///   finished and no graph that captured it will be replayed.
     /// - Meanwhile no other stream writes the inputs, or touches the outputs or the workspace.
+    /// - While the result lends a [`Scratch`](crate::extend::Scratch), no other is used with the
+    ///   same workspace.
     #[inline]
     pub unsafe fn on(&self, stream: *mut c_void, workspace: Workspace) -> Call<'_> {
         Call {
             prepared: self,
             stream,
             workspace,
+            stack: Stack::default(),
         }
     }
 }
@@ -121,10 +128,31 @@ impl Queue for Call<'_> {
 }
 
 impl Submit for Call<'_> {
+    unsafe fn collective(&self, collective: &Collective<'_>) -> Result<()> {
+        if collective.rank.home.is_some() {
+            return Err(crate::Error::invalid(
+                "queue",
+                "the stream that the communicator was made for",
+                "an engine's; use `Communicator::from_raw`",
+            ));
+        }
+        // SAFETY: whoever made this call and the communicator vouched for the context and lifetimes.
+        unsafe { collective.enqueue(self.stream) }
+    }
+
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()> {
         let context = self.prepared.context();
         let module = self.prepared.module(kernel)?;
-        let scratch = self.workspace.address_for(module, grid.iter().product())?;
+        let (lent, own) = (self.stack.top(), module.scratch(grid.iter().product()));
+        let needed = lent.saturating_add(own.bytes());
+        let scratch = self.workspace.address_for(module.name(), needed)? + lent as u64;
+        if let Some(subject) = module.dump() {
+            subject.pass_over(
+                grid,
+                args,
+                "an engine ran it on a card, with tensors of unknown extent",
+            )?;
+        }
         let fields = args.iter().map(Arg::field);
         // SAFETY: the callers of `on` and of `launch` vouch for all but the scratch size.
         unsafe { module.launch(&context.chip, Handle(self.stream), grid, scratch, fields) }?;
@@ -135,7 +163,23 @@ impl Submit for Call<'_> {
     }
 
     #[inline]
-    fn constants(&self) -> Result<&TensorRef<u8>> {
-        self.prepared.constants()
+    fn lend(&self, _: Permit, bytes: usize) -> Result<TensorViewMut<'_, u8>> {
+        let needed = self.stack.after(bytes);
+        let start = self.workspace.address_for("a scratch tensor", needed)?;
+        let address = start + self.stack.push(bytes) as u64;
+        Ok(TensorViewMut::new(Region::bytes_at(address, bytes)))
+    }
+
+    #[inline]
+    fn take_back(&self, _: Permit, bytes: &TensorRef<u8>) {
+        let offset = bytes.as_ptr().addr() - self.workspace.start.0.addr();
+        self.stack.pop(offset, bytes.len());
+    }
+
+    #[inline]
+    fn constant(&self, table: Table) -> Result<TensorView<'_, u8>> {
+        let address = self.prepared.constant(table)?;
+        let region = Region::bytes_at(address, table.bytes.len());
+        Ok(TensorView::new(region))
     }
 }

@@ -3,7 +3,7 @@
 use ascend_aot_bundle::ImageKind;
 use ascend_aot_sys::Acl;
 
-use crate::driver::{Chip, Cores, Scratch, current_context, sync_launches_from_env};
+use crate::driver::{Chip, Cores, LaunchMemory, current_context, sync_launches_from_env};
 use crate::error::{Error, Result};
 use crate::kernel::{Grid, Kernel};
 
@@ -15,6 +15,19 @@ pub struct Context {
 }
 
 impl Context {
+    pub(crate) fn acl(&self) -> &Acl {
+        &self.chip.acl
+    }
+
+    /// The context of a device of the safe layer, for dry runs.
+    #[cfg(feature = "testing")]
+    pub fn of(device: &crate::Device) -> Self {
+        Self {
+            chip: Chip::clone(device.session()),
+            sync_launches: false,
+        }
+    }
+
     /// Describes the calling thread's context, through the ACL library that the process has
     /// loaded. It only queries, and never falls back to card 0 or to the built-in emulator.
     ///
@@ -29,10 +42,13 @@ impl Context {
 
     /// As [`current`](Self::current), through a given function table.
     ///
+    /// # Errors
+    ///
+    /// If the thread has no current context, or its chip is not supported.
+    ///
     /// # Safety
     ///
     /// Every handle that is later passed in comes from that table.
-    #[doc(hidden)]
     pub unsafe fn with_table(acl: Acl) -> Result<Self> {
         let images = if acl.is_emulator() {
             ImageKind::Emulator
@@ -84,7 +100,7 @@ impl Context {
             .into()
             .checked()?
             .map_or(0, |grid| grid.iter().product());
-        Ok(Scratch::of(&self.chip.image(kernel.variant())?.launch, blocks).bytes())
+        Ok(LaunchMemory::of(&self.chip.image(kernel.variant())?.launch, blocks).bytes())
     }
 
     /// The table, if this is the calling thread's context.

@@ -5,7 +5,8 @@
 //! device. There are three steps:
 //!
 //! 1. [`Context::current`] describes the thread's context.
-//! 2. [`Context::prepare`] loads kernels into it. Each built-in op has a `prepare` of its own.
+//! 2. A [`DryRun`] of your model code gives the workspace's size, and loads its ops and kernels as
+//!    one [`Prepared`]. [`Context::prepare`] loads kernels that you list.
 //! 3. [`Prepared::on`] pairs them with a stream and a workspace. A launch there only enqueues: it
 //!    does not allocate, lock, wait or query, so it can be captured into the engine's graph.
 //!
@@ -31,9 +32,9 @@ mod call;
 mod context;
 mod dry_run;
 mod prepared;
+mod stack;
 
 pub use call::{Call, Workspace};
 pub use context::Context;
-#[doc(hidden)]
 pub use dry_run::DryRun;
 pub use prepared::Prepared;

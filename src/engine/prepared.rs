@@ -3,13 +3,12 @@
 use ascend_aot_sys::ACL_MEM_MALLOC_HUGE_FIRST;
 
 use super::context::Context;
-use crate::constants;
-use crate::driver::{Module, call, create};
+use crate::driver::{Handle, Module, call, create};
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
-use crate::tensor::{Region, TensorRef, TensorView};
+use crate::kernel::{Kernel, Table};
 
-/// Kernels that are loaded into one context. Any number of threads and streams may use them.
+/// Kernels and constants that are loaded into one context. Any number of threads and streams may
+/// use them.
 ///
 /// Dropping it unloads them at once, as [`release`](Self::release) does. On a thread with another
 /// context it leaks them instead, rather than switch that thread's device.
@@ -18,7 +17,8 @@ pub struct Prepared {
     context: Context,
     /// Sorted by key.
     kernels: Vec<(Kernel, Module)>,
-    constants: Option<TensorView<'static, u8>>,
+    /// Each constant's key and allocation.
+    constants: Vec<(usize, Handle)>,
 }
 
 impl Context {
@@ -36,10 +36,10 @@ impl Context {
         let mut prepared = Prepared {
             context: self.clone(),
             kernels: Vec::with_capacity(kernels.len()),
-            constants: None,
+            constants: Vec::new(),
         };
         for kernel in kernels {
-            let module = Module::load(&self.chip, kernel.variant())?;
+            let module = Module::load(&self.chip, kernel.variant(), kernel.sources())?;
             prepared.kernels.push((kernel, module));
         }
         Ok(prepared)
@@ -53,6 +53,24 @@ impl Prepared {
         &self.context
     }
 
+    /// Takes over the kernels and constants of `other`, which is left empty, so that one queue
+    /// runs both. It calls no ACL function, and graphs captured with either stay valid.
+    ///
+    /// # Errors
+    ///
+    /// If `other` is of another ACL context. Both are then unchanged.
+    pub fn merge(&mut self, other: &mut Self) -> Result<()> {
+        if self.context.chip.context != other.context.chip.context {
+            let (expected, found) = ("prepared under the same ACL context", "of another");
+            return Err(Error::invalid("other", expected, found));
+        }
+        // What both hold stays loaded twice, since work in flight may use either copy.
+        self.kernels.append(&mut other.kernels);
+        self.kernels.sort_by_key(|(kernel, _)| kernel.key());
+        self.constants.append(&mut other.constants);
+        Ok(())
+    }
+
     /// Unloads the kernels and frees the constants, waiting for nothing. Later launches fail.
     ///
     /// # Errors
@@ -60,7 +78,7 @@ impl Prepared {
     /// If the thread has another context, in which case nothing is released and the call can be
     /// repeated under the right one; or if the runtime refuses.
     pub fn release(&mut self) -> Result<()> {
-        if self.kernels.is_empty() && self.constants.is_none() {
+        if self.kernels.is_empty() && self.constants.is_empty() {
             return Ok(());
         }
         let acl = self.context.require_current()?;
@@ -69,27 +87,22 @@ impl Prepared {
             // SAFETY: the context is current, and whoever called `on` vouched for the work's end.
             result = result.and(unsafe { module.unload(acl) });
         }
-        if let Some(table) = self.constants.take() {
+        for (_, memory) in self.constants.drain(..) {
             // SAFETY: as above, and the allocation is our own.
-            result = result.and(unsafe { call!(acl, aclrtFree(table.as_ptr())) });
+            result = result.and(unsafe { call!(acl, aclrtFree(memory.0)) });
         }
         Ok(result?)
     }
 
-    /// Puts the table of the `constants` module on the device. The context must be current.
-    pub(crate) fn load_constants(&mut self) -> Result<()> {
-        if self.constants.is_some() {
-            return Ok(());
-        }
-        let (acl, size) = (&self.context.chip.acl, constants::BYTES);
-        let mut region = Region::dense(&[size], 1)?;
+    /// The context must be current.
+    pub(super) fn load_constant(&mut self, table: Table) -> Result<()> {
+        let (acl, size) = (&self.context.chip.acl, table.bytes.len());
         // SAFETY: `create` gives a pointer that is valid for the write.
         let to =
             create(|out| unsafe { call!(acl, aclrtMalloc(out, size, ACL_MEM_MALLOC_HUGE_FIRST)) })?;
-        region.address = to.0 as u64;
-        self.constants = Some(TensorView::new(region));
+        self.constants.push((table.key(), to));
         // SAFETY: the allocation is new, and of the current context.
-        unsafe { constants::upload(acl, to.0) }
+        unsafe { table.upload(acl, to.0) }
     }
 
     #[inline]
@@ -104,10 +117,11 @@ impl Prepared {
     }
 
     #[inline]
-    pub(super) fn constants(&self) -> Result<&TensorRef<u8>> {
-        self.constants
-            .as_deref()
-            .ok_or_else(|| not_prepared(&"matmul"))
+    pub(super) fn constant(&self, table: Table) -> Result<u64> {
+        match self.constants.iter().find(|(key, _)| *key == table.key()) {
+            Some((_, memory)) => Ok(memory.0 as u64),
+            None => Err(not_prepared(&table.name)),
+        }
     }
 }
 

@@ -53,6 +53,9 @@ impl AclError {
         match self.code() {
             sys::ACL_ERROR_RT_CONTEXT_NULL => Some("this thread has no ACL context"),
             sys::ACL_ERROR_RT_STREAM_CONTEXT => Some("the stream is of another context"),
+            sys::ACL_ERROR_RT_NO_DEVICE => {
+                Some("no card is visible; check ASCEND_RT_VISIBLE_DEVICES and the driver")
+            }
             _ => self.is_out_of_memory().then_some("memory is exhausted"),
         }
     }
@@ -73,11 +76,22 @@ impl fmt::Display for AclError {
 pub struct Fault {
     kernels: Vec<String>,
     cause: AclError,
+    /// The launch's number in a replayed graph, and that of the last.
+    in_graph: Option<(usize, usize)>,
 }
 
 impl Fault {
     pub(crate) fn new(kernels: Vec<String>, cause: AclError) -> Box<Self> {
-        Box::new(Self { kernels, cause })
+        Box::new(Self {
+            kernels,
+            cause,
+            in_graph: None,
+        })
+    }
+
+    pub(crate) fn in_graph(mut self: Box<Self>, launch: Option<(usize, usize)>) -> Box<Self> {
+        self.in_graph = launch;
+        self
     }
 
     /// Each kernel in flight, once, such as `softmax[T=fp16,BLOCK=1024]`.
@@ -96,7 +110,12 @@ impl fmt::Display for Fault {
         write!(f, "{}", self.cause)?;
         match self.kernels.as_slice() {
             [] => Ok(()),
-            [kernel] => write!(f, "\nThe kernel in flight was {kernel}"),
+            [kernel] => {
+                write!(f, "\nThe kernel in flight was {kernel}")?;
+                self.in_graph.map_or(Ok(()), |(number, last)| {
+                    write!(f, ", launch {number} of {last} in a replayed graph")
+                })
+            }
             kernels => write!(
                 f,
                 "\nThe kernels in flight were {}; set ASCEND_AOT_SYNC_LAUNCHES=1 to find the one",

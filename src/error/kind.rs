@@ -138,6 +138,32 @@ pub enum Error {
     /// A bundle could not be read.
     #[error(transparent)]
     Bundle(BundleError),
+    /// A file of tensors is missing or damaged, or lacks what was asked of it.
+    #[error("'{}': {problem}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file, or a model's folder.
+        path: std::path::PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+
+    /// On a card, [`stop_on_nan`](crate::DeviceOptions::stop_on_nan) found its launch. The emulator
+    /// reports a [`Fault`](Self::Fault) instead.
+    #[error(
+        "{kernel} stored {value} to element {element} of `{argument}`, though its inputs are finite"
+    )]
+    #[non_exhaustive]
+    NotFinite {
+        /// The variant.
+        kernel: String,
+        /// The name of its parameter.
+        argument: String,
+        /// Counted from the pointer.
+        element: usize,
+        /// A NaN or an infinity.
+        value: f32,
+    },
 }
 
 /// Shows the message, since this is what `unwrap`, a test and `main` print.
@@ -160,8 +186,14 @@ impl From<ascend_aot_bundle::Error> for Error {
 }
 
 impl Error {
+    /// An [`InvalidArgument`](Self::InvalidArgument), for your own ops and model code.
+    ///
+    /// ```
+    /// let error = ascend_aot::Error::invalid("top_k", "at most 16", 20);
+    /// assert_eq!(error.to_string(), "`top_k` must be at most 16, but is 20");
+    /// ```
     #[cold]
-    pub(crate) fn invalid(
+    pub fn invalid(
         name: impl fmt::Display,
         expected: impl fmt::Display,
         found: impl fmt::Display,
@@ -173,8 +205,9 @@ impl Error {
         }
     }
 
+    /// An [`Unsupported`](Self::Unsupported), which reads "`what`; `fix`".
     #[cold]
-    pub(crate) fn unsupported(what: impl fmt::Display, fix: impl fmt::Display) -> Self {
+    pub fn unsupported(what: impl fmt::Display, fix: impl fmt::Display) -> Self {
         Self::Unsupported {
             what: what.to_string(),
             fix: fix.to_string(),

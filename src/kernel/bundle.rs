@@ -1,10 +1,11 @@
 //! Finding kernels in a bundle.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use ascend_aot_bundle::{self as file, Constant};
+use ascend_aot_bundle::{self as file, Selector};
 
 use super::variant::Kernel;
 use crate::element::DType;
@@ -53,8 +54,18 @@ impl Bundle {
     }
 
     fn new(contents: file::Bundle) -> Self {
+        let digests = contents.sources().into();
+        let kernel = |variant| Kernel::new(variant, &digests);
+        let kernels: Arc<[_]> = contents.variants().map(kernel).collect();
+        let sources = (contents.kernels().iter())
+            .flat_map(|function| function.variants.iter().map(|_| &function.source));
+        let mut files = HashMap::<_, Vec<_>>::new();
+        for (source, kernel) in sources.zip(&*kernels) {
+            files.entry(source).or_default().push(kernel);
+        }
+        files.values().for_each(|file| Kernel::relate(file));
         Self {
-            kernels: contents.variants().map(Kernel::new).collect(),
+            kernels,
             contents: Arc::new(contents),
         }
     }
@@ -71,7 +82,10 @@ impl Bundle {
     ///
     /// Unless exactly one variant fits. The message lists those that there are.
     pub fn kernel(&self, function: &str, select: &str) -> Result<Kernel> {
-        let choices = parse_choices(select)?;
+        let selector = Selector::parse(select).ok_or_else(|| {
+            let expected = "a list such as T=fp16,BLOCK=1024";
+            Error::invalid("select", expected, format_args!("{select:?}"))
+        })?;
         let variants: Vec<_> = self.variants_of(function).collect();
         if variants.is_empty() {
             let functions = self
@@ -84,18 +98,14 @@ impl Bundle {
                 functions,
             ));
         }
-        let fits = |kernel: &&Kernel| {
-            choices
-                .iter()
-                .all(|&(name, value)| has(kernel, name, value))
-        };
+        let fits = |kernel: &&Kernel| selector.matches(kernel.variant());
         match variants.iter().copied().filter(fits).collect::<Vec<_>>()[..] {
             [kernel] => Ok(kernel.clone()),
             [] => Err(no_variant(
                 format!("no variant of {function} has {select:?}"),
                 variants,
             )),
-            ref several if choices.is_empty() => Err(no_variant(
+            ref several if selector.pairs().is_empty() => Err(no_variant(
                 format!("there are several variants of {function}, so `select` must name one"),
                 several,
             )),
@@ -122,37 +132,6 @@ impl Bundle {
 impl fmt::Debug for Bundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Bundle").field(&self.kernels).finish()
-    }
-}
-
-fn parse_choices(select: &str) -> Result<Vec<(&str, &str)>> {
-    let pairs = select.split(',').filter(|pair| !pair.trim().is_empty());
-    pairs
-        .map(|pair| {
-            let (name, value) = pair.split_once('=').ok_or_else(|| {
-                Error::invalid(
-                    "select",
-                    "a list such as T=fp16,BLOCK=1024",
-                    format_args!("{select:?}"),
-                )
-            })?;
-            Ok((name.trim(), value.trim()))
-        })
-        .collect()
-}
-
-/// Numbers compare by value, and Booleans in TOML's spelling or Python's.
-fn has(kernel: &Kernel, name: &str, value: &str) -> bool {
-    let variant = kernel.variant();
-    match variant.constants.get(name) {
-        Some(Constant::Int(number)) => value.parse() == Ok(*number),
-        Some(Constant::Float(number)) => value.parse() == Ok(*number),
-        Some(Constant::Bool(flag)) => value.to_ascii_lowercase().parse() == Ok(*flag),
-        Some(Constant::Text(text)) => value == text,
-        None => variant
-            .types
-            .get(name)
-            .is_some_and(|scalar| scalar.name() == value),
     }
 }
 

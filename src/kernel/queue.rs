@@ -1,51 +1,70 @@
 //! Where launches go.
 
+use super::Collective;
 use super::argument::Arg;
 use super::grid::Grid;
+use super::table::Table;
 use super::variant::Kernel;
 use crate::driver::Cores;
 use crate::error::Result;
-use crate::tensor::TensorRef;
+use crate::tensor::{TensorRef, TensorView, TensorViewMut};
 
 /// Something that takes launches: a [`Stream`](crate::Stream), a graph's
 /// [`Capture`](crate::Capture), or an engine's [`Call`](crate::engine::Call).
 ///
-/// A function that takes `&impl Queue` works with all three. No other type can implement it.
+/// A function that takes `&impl Queue` works with all three, and with a
+/// [`DryRun`](crate::engine::DryRun). No other crate can implement it.
 pub trait Queue: Submit {
     /// The cores of the device that will run the work.
     fn cores(&self) -> Cores;
 }
 
+/// Only this crate can make one. Other crates can call [`Submit`]'s methods through a bound.
+pub struct Permit(pub(crate) ());
+
 /// The part of [`Queue`] that users cannot name.
 pub trait Submit {
+    /// # Safety
+    ///
+    /// Its tensors have the sizes that it needs.
+    unsafe fn collective(&self, collective: &Collective<'_>) -> Result<()>;
+
     /// Finds the loaded kernel and its scratch memory, and enqueues it.
     ///
     /// # Safety
     ///
     /// As for [`Kernel::launch`], which has checked the grid and the arguments.
-    #[doc(hidden)]
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()>;
 
     /// Is told of a launch with no blocks, which enqueues nothing.
-    #[doc(hidden)]
     #[inline]
     fn skip(&self, _kernel: &Kernel) -> Result<()> {
         Ok(())
     }
 
-    /// The device's copy of the table in the `constants` module.
-    #[doc(hidden)]
-    fn constants(&self) -> Result<&TensorRef<u8>>;
+    /// Lends this many bytes, which are not none, at a multiple of 64.
+    fn lend(&self, permit: Permit, bytes: usize) -> Result<TensorViewMut<'_, u8>>;
+
+    /// Lets later work reuse what `lend` gave.
+    fn take_back(&self, permit: Permit, bytes: &TensorRef<u8>);
+
+    /// The device's copy of a constant.
+    fn constant(&self, table: Table) -> Result<TensorView<'_, u8>>;
 }
 
-impl<Q: Queue> Queue for &Q {
+impl<Q: Queue + ?Sized> Queue for &Q {
     #[inline]
     fn cores(&self) -> Cores {
         (**self).cores()
     }
 }
 
-impl<Q: Queue> Submit for &Q {
+impl<Q: Queue + ?Sized> Submit for &Q {
+    unsafe fn collective(&self, collective: &Collective<'_>) -> Result<()> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { (**self).collective(collective) }
+    }
+
     #[inline]
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()> {
         // SAFETY: the caller's duty is the same.
@@ -58,8 +77,18 @@ impl<Q: Queue> Submit for &Q {
     }
 
     #[inline]
-    fn constants(&self) -> Result<&TensorRef<u8>> {
-        (**self).constants()
+    fn lend(&self, permit: Permit, bytes: usize) -> Result<TensorViewMut<'_, u8>> {
+        (**self).lend(permit, bytes)
+    }
+
+    #[inline]
+    fn take_back(&self, permit: Permit, bytes: &TensorRef<u8>) {
+        (**self).take_back(permit, bytes);
+    }
+
+    #[inline]
+    fn constant(&self, table: Table) -> Result<TensorView<'_, u8>> {
+        (**self).constant(table)
     }
 }
 

@@ -1,9 +1,9 @@
 //! One compiled variant.
 
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use ascend_aot_bundle::Variant;
+use ascend_aot_bundle::{Source, Variant};
 
 use super::argument::{Arg, Parameter};
 use crate::error::{Error, Result};
@@ -17,7 +17,11 @@ pub struct Kernel(Arc<Compiled>);
 
 struct Compiled {
     variant: Variant,
+    /// The files that its bundle was compiled from.
+    sources: Arc<[Source]>,
     parameters: Vec<Parameter>,
+    /// The variants of every function in its Python file.
+    file: OnceLock<Arc<[Weak<Compiled>]>>,
 }
 
 /// Recognises a kernel and its clones, without keeping its bundle in memory.
@@ -32,11 +36,32 @@ impl KernelId {
 }
 
 impl Kernel {
-    pub(super) fn new(variant: &Variant) -> Self {
+    pub(super) fn new(variant: &Variant, sources: &Arc<[Source]>) -> Self {
         Self(Arc::new(Compiled {
             parameters: variant.arguments.iter().map(Parameter::new).collect(),
             variant: variant.clone(),
+            sources: Arc::clone(sources),
+            file: OnceLock::new(),
         }))
+    }
+
+    /// Tells the kernels of one Python file of each other.
+    pub(super) fn relate(kernels: &[&Self]) {
+        let file: Arc<[_]> = kernels.iter().map(|k| Arc::downgrade(&k.0)).collect();
+        for kernel in kernels {
+            kernel.0.file.get_or_init(|| Arc::clone(&file));
+        }
+    }
+
+    /// The kernels of its file, itself among them, that give no type variable another value.
+    pub(crate) fn relatives(&self) -> impl Iterator<Item = Self> {
+        let agrees = |other: &Self| {
+            let theirs = &other.variant().types;
+            let mut ours = self.variant().types.iter();
+            ours.all(|(name, scalar)| theirs.get(name).is_none_or(|their| their == scalar))
+        };
+        let file = self.0.file.get().into_iter().flat_map(|file| file.iter());
+        file.filter_map(Weak::upgrade).map(Self).filter(agrees)
     }
 
     /// The Python function's name.
@@ -57,6 +82,10 @@ impl Kernel {
 
     pub(crate) fn variant(&self) -> &Variant {
         &self.0.variant
+    }
+
+    pub(crate) fn sources(&self) -> &[Source] {
+        &self.0.sources
     }
 
     /// No other kernel has this key while the kernel or its [`id`](Self::id) lives.

@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
+use super::pool::{Owner, Pool};
 use crate::driver::{Handle, Session, call, create};
 use crate::element::Element;
 use crate::error::{Error, Result};
@@ -16,6 +17,7 @@ use crate::error::{Error, Result};
 pub(crate) struct HostBlock {
     pub(crate) session: Arc<Session>,
     address: Handle,
+    pub(crate) bytes: usize,
 }
 
 impl Drop for HostBlock {
@@ -38,20 +40,26 @@ pub struct Pinned<T> {
 }
 
 impl<T: Element> Pinned<T> {
-    pub(crate) fn zeroed(session: &Arc<Session>, len: usize) -> Result<Self> {
+    pub(crate) fn zeroed(session: &Arc<Session>, pool: &Pool, len: usize) -> Result<Self> {
         let layout = std::alloc::Layout::array::<T>(len)
             .map_err(|_| Error::invalid("len", "small enough to address", len))?;
         if len == 0 {
             return Ok(Self::empty());
         }
-        let acl = session.bind()?;
-        // SAFETY: `create` gives a pointer that is valid for the write.
-        let address = create(|out| unsafe { call!(acl, aclrtMallocHost(out, layout.size())) })?;
+        let (acl, bytes) = (session.bind()?, layout.size());
+        let address = pool.making_room(Owner::NOBODY, || {
+            // SAFETY: `create` gives a pointer that is valid for the write.
+            create(|out| unsafe { call!(acl, aclrtMallocHost(out, bytes)) })
+        })?;
         // SAFETY: the allocation has that size.
-        unsafe { address.0.cast::<u8>().write_bytes(0, layout.size()) };
+        unsafe { address.0.cast::<u8>().write_bytes(0, bytes) };
         let session = Arc::clone(session);
         Ok(Self {
-            block: Some(Arc::new(HostBlock { session, address })),
+            block: Some(Arc::new(HostBlock {
+                session,
+                address,
+                bytes,
+            })),
             len,
             element: PhantomData,
         })

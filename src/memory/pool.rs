@@ -1,18 +1,17 @@
-//! The caching allocator.
+//! The allocator of a device.
 //!
 //! A [`Block`] is shared by its tensor and by every stream and graph that has work on it. It comes
 //! back here only when the last of them lets go, so a cached block is idle and any stream may
 //! take it.
 
-use std::collections::HashMap;
-use std::mem;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
-use ascend_aot_sys::{ACL_MEM_MALLOC_HUGE_FIRST, Acl};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
-use crate::driver::{Handle, Session, call, create};
+use super::cache::{Cache, malloc};
+use super::segments::{GRAIN, Place};
+use crate::driver::{Session, call};
 use crate::error::AclError;
 
 /// The device memory that a [`Device`](crate::Device) has taken from the runtime.
@@ -21,7 +20,8 @@ use crate::error::AclError;
 pub struct MemoryUsage {
     /// Bytes that tensors, graphs and unfinished work hold.
     pub in_use: usize,
-    /// Bytes kept for later allocations. [`Device::trim`](crate::Device::trim) frees them.
+    /// Bytes kept for later allocations. [`Device::trim`](crate::Device::trim) frees them, but for
+    /// those that share a segment with bytes in use.
     pub cached: usize,
 }
 
@@ -35,6 +35,10 @@ impl Owner {
     /// It is on its way from one stream to another.
     pub(crate) const NOBODY: Self = Self(1);
 
+    pub(crate) fn number(self) -> u64 {
+        self.0
+    }
+
     /// An owner unlike any other in the process.
     pub(crate) fn unique() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(2);
@@ -42,128 +46,152 @@ impl Owner {
     }
 }
 
+/// A stream, as something that keeps memory which may no longer be needed.
+pub(crate) trait Holder: Send + Sync {
+    /// Waits for the work that keeps memory, if it may, and lets go of that memory.
+    fn release(&self);
+}
+
 #[derive(Debug)]
 pub(crate) struct Pool {
     session: Arc<Session>,
-    caches: bool,
-    state: Mutex<State>,
-}
-
-#[derive(Debug, Default)]
-struct State {
-    idle_by_size: HashMap<usize, Vec<Handle>>,
-    usage: MemoryUsage,
+    /// Absent if each block is an allocation of its exact size, as the checker needs.
+    cache: Option<Mutex<Cache>>,
+    /// The bytes of such allocations.
+    exact_bytes: Mutex<usize>,
+    holders: Mutex<Vec<(Owner, Weak<dyn Holder>)>>,
+    /// Every allocation reads this, and one that found no room writes it, so that nobody else takes
+    /// the room that it makes. It is locked before any stream.
+    admission: RwLock<()>,
 }
 
 impl Pool {
-    /// Without `caches`, each block is an allocation of its exact size, as the checker needs.
     pub(crate) fn new(session: Arc<Session>, caches: bool) -> Arc<Self> {
         Arc::new(Self {
             session,
-            caches,
-            state: Mutex::default(),
+            cache: caches.then(Mutex::default),
+            exact_bytes: Mutex::default(),
+            holders: Mutex::default(),
+            admission: RwLock::default(),
         })
     }
 
     pub(crate) fn caches(&self) -> bool {
-        self.caches
+        self.cache.is_some()
     }
 
     pub(crate) fn usage(&self) -> MemoryUsage {
-        self.state.lock().usage
+        let Some(cache) = &self.cache else {
+            let in_use = *self.exact_bytes.lock();
+            return MemoryUsage { in_use, cached: 0 };
+        };
+        let segments = &cache.lock().segments;
+        MemoryUsage {
+            in_use: segments.in_use(),
+            cached: segments.reserved() - segments.in_use(),
+        }
     }
 
-    /// `bytes` is positive and at most `isize::MAX`.
+    pub(crate) fn register(&self, owner: Owner, holder: Weak<dyn Holder>) {
+        let mut holders = self.holders.lock();
+        holders.retain(|(_, holder)| holder.strong_count() > 0);
+        holders.push((owner, holder));
+    }
+
+    /// `bytes` is positive and at most `isize::MAX`. As for [`making_room`](Self::making_room), the
+    /// caller has no stream locked.
     pub(crate) fn allocate(
         self: &Arc<Self>,
         bytes: usize,
         owner: Owner,
     ) -> Result<Arc<Block>, AclError> {
-        let bytes = if self.caches {
-            size_class(bytes)
-        } else {
-            bytes
-        };
-        let address = match self.take_cached(bytes) {
-            Some(address) => address,
-            None => self.take_fresh(bytes)?,
-        };
+        let bytes = bytes.next_multiple_of(if self.caches() { GRAIN } else { 1 });
         Ok(Arc::new(Block {
+            place: self.making_room(owner, || self.take(bytes))?,
             pool: Arc::clone(self),
-            address,
             bytes,
             owner: AtomicU64::new(owner.0),
         }))
     }
 
-    fn take_cached(&self, bytes: usize) -> Option<Handle> {
-        let mut state = self.state.lock();
-        let address = state.idle_by_size.get_mut(&bytes)?.pop()?;
-        state.usage.cached -= bytes;
-        state.usage.in_use += bytes;
-        Some(address)
-    }
-
-    fn take_fresh(&self, bytes: usize) -> Result<Handle, AclError> {
-        let acl = self.session.bind()?;
-        let malloc = || {
-            // SAFETY: `create` gives a pointer that is valid for the write.
-            create(|out| unsafe { call!(acl, aclrtMalloc(out, bytes, ACL_MEM_MALLOC_HUGE_FIRST)) })
+    /// Tries `allocate` until it finds room or every stream, `first` before the others, has let go
+    /// of what it can. The caller has no stream locked.
+    pub(crate) fn making_room<T>(
+        &self,
+        first: Owner,
+        allocate: impl Fn() -> Result<T, AclError>,
+    ) -> Result<T, AclError> {
+        let lacks_room =
+            |result: &Result<T, AclError>| result.as_ref().is_err_and(AclError::is_out_of_memory);
+        let mut result = {
+            let _among_others = self.admission.read();
+            allocate()
         };
-        let address = match malloc() {
-            Err(error) if error.is_out_of_memory() && self.usage().cached > 0 => {
-                self.trim()?;
-                malloc()
+        if lacks_room(&result) {
+            let _alone = self.admission.write();
+            let mut holders = self.holders.lock().clone();
+            holders.sort_by_key(|(owner, _)| *owner != first);
+            result = allocate();
+            for (_, holder) in holders {
+                if !lacks_room(&result) {
+                    break;
+                }
+                // One that is gone has let go already, perhaps since the last try.
+                holder.upgrade().inspect(|holder| holder.release());
+                result = allocate();
             }
-            result => result,
-        }?;
-        self.state.lock().usage.in_use += bytes;
-        Ok(address)
-    }
-
-    /// Frees every cached block, and reports the first failure.
-    pub(crate) fn trim(&self) -> Result<(), AclError> {
-        self.free_cached(self.session.bind()?)
-    }
-
-    fn free_cached(&self, acl: &Acl) -> Result<(), AclError> {
-        let idle = {
-            let mut state = self.state.lock();
-            state.usage.cached = 0;
-            mem::take(&mut state.idle_by_size)
-        };
-        let mut result = Ok(());
-        for address in idle.into_values().flatten() {
-            // SAFETY: a cached block is ours and idle.
-            result = result.and(unsafe { call!(acl, aclrtFree(address.0)) });
         }
         result
+    }
+
+    fn take(&self, bytes: usize) -> Result<Place, AclError> {
+        if let Some(cache) = &self.cache {
+            return cache.lock().take(&self.session, bytes);
+        }
+        let mut exact_bytes = self.exact_bytes.lock();
+        let segment = malloc(self.session.bind()?, bytes)?;
+        *exact_bytes += bytes;
+        Ok(Place { segment, offset: 0 })
+    }
+
+    fn give_back(&self, place: Place, bytes: usize) {
+        if let Some(cache) = &self.cache {
+            return cache.lock().segments.give_back(place, bytes);
+        }
+        let mut exact_bytes = self.exact_bytes.lock();
+        *exact_bytes -= bytes;
+        // SAFETY: no tensor, stream or graph holds the block any more.
+        self.session
+            .release(|acl| unsafe { call!(acl, aclrtFree(place.segment as *mut _)) });
+    }
+
+    /// Frees every segment that has no block, and reports the first failure.
+    pub(crate) fn trim(&self) -> Result<(), AclError> {
+        let acl = self.session.bind()?;
+        (self.cache.iter()).try_for_each(|cache| cache.lock().shrink(acl, 0))
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.session.release(|acl| self.free_cached(acl));
+        if let Some(cache) = &mut self.cache {
+            self.session.release(|acl| cache.get_mut().shrink(acl, 0));
+        }
     }
 }
 
-/// Rounds up by less than an eighth, so that near sizes share blocks.
-fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(512))
-}
-
-/// One allocation.
+/// The memory of one tensor.
 #[derive(Debug)]
 pub(crate) struct Block {
     pool: Arc<Pool>,
-    address: Handle,
+    place: Place,
     bytes: usize,
     owner: AtomicU64,
 }
 
 impl Block {
     pub(crate) fn address(&self) -> u64 {
-        self.address.0 as u64
+        self.place.address()
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -185,35 +213,6 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let mut state = self.pool.state.lock();
-        state.usage.in_use -= self.bytes;
-        if self.pool.caches {
-            state.usage.cached += self.bytes;
-            let idle = state.idle_by_size.entry(self.bytes).or_default();
-            idle.push(self.address);
-        } else {
-            drop(state);
-            // SAFETY: no tensor, stream or graph holds the block any more.
-            self.session()
-                .release(|acl| unsafe { call!(acl, aclrtFree(self.address.0)) });
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::size_class;
-
-    #[test]
-    fn a_size_class_holds_the_request_and_wastes_little() {
-        let edges = (1..63).flat_map(|bit| [(1 << bit) - 1, 1 << bit, (1 << bit) + 1]);
-        for bytes in edges.chain([isize::MAX as usize]) {
-            let class = size_class(bytes);
-            assert!(
-                class >= bytes && class - bytes <= (bytes / 8).max(511),
-                "{bytes}"
-            );
-            assert_eq!(size_class(class), class);
-        }
+        self.pool.give_back(self.place, self.bytes);
     }
 }

@@ -18,21 +18,32 @@
 //! # Ok::<(), ascend_aot::Error>(())
 //! ```
 //!
-//! An [`engine`](crate::engine) asks a [`Shape`] whether a call can run and what workspace it
-//! needs, loads the kernels with the op's `prepare`, and passes the handle's
-//! [`Call`](crate::engine::Call) to `run_into`.
+//! An [`engine`](crate::engine) makes a [dry run](crate::engine::DryRun) of its calls, and then
+//! passes a [`Call`](crate::engine::Call) to `run_into`. For one op alone, a [`Shape`] and the op's
+//! `prepare` are short for that. [`extend`](crate::extend) is for writing more ops.
 
+mod baseline;
 mod layer_norm;
 mod matmul;
-mod operand;
-mod plan;
-#[doc(hidden)]
-pub mod reference;
 mod reorder;
+mod shape;
 
 pub use layer_norm::{LayerNorm, LayerNormShape};
 pub use matmul::{BiasShape, Matmul, MatmulShape};
-#[doc(hidden)]
-pub use plan::Plan;
-pub use plan::Shape;
 pub use reorder::{IndexElement, Indices, Reorder, ReorderShape};
+pub use shape::Shape;
+
+#[cfg(feature = "testing")]
+use crate::testing::{Family, Op};
+
+/// The ops of this crate.
+#[cfg(feature = "testing")]
+pub(crate) const FAMILY: Family = Family {
+    name: "builtin",
+    bundle: crate::Bundle::builtin,
+    ops: &[
+        Op::of::<layer_norm::testing::Description>(),
+        Op::of::<matmul::testing::Description>(),
+        Op::of::<reorder::testing::Description>(),
+    ],
+};

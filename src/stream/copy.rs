@@ -7,7 +7,8 @@ use ascend_aot_sys::{
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
 use super::handle::Stream;
-use super::lane::{CAPTURING, Turn};
+use super::lane::Turn;
+use super::state::CAPTURING;
 use crate::driver::call;
 use crate::element::Element;
 use crate::error::{Error, Result};
@@ -36,10 +37,14 @@ impl Stream {
     ///
     /// If memory runs out or the copy fails.
     pub fn upload<T: Element, D: Dimension>(&self, array: &ArrayRef<T, D>) -> Result<Tensor<T>> {
-        match array.as_slice() {
-            Some(data) => self.upload_slice(data, array.shape()),
-            None => self.upload_slice(&array.iter().copied().collect::<Vec<_>>(), array.shape()),
+        if let Some(data) = array.as_slice() {
+            return self.upload_slice(data, array.shape());
         }
+        // A broadcast array can be far larger than any memory.
+        let tensor = self.empty(array.shape())?;
+        let mut data = host_vec(tensor.region(), "upload the array in slices")?;
+        (data.iter_mut().zip(array.iter())).for_each(|(to, from)| *to = *from);
+        self.initialise(tensor, &data)
     }
 
     /// As [`upload`](Self::upload), from elements in row-major order.
@@ -49,7 +54,11 @@ impl Stream {
     /// Also if `data` does not have as many elements as `shape`.
     pub fn upload_slice<T: Element>(&self, data: &[T], shape: &[usize]) -> Result<Tensor<T>> {
         check_len("data", data.len(), &Region::dense(shape, size_of::<T>())?)?;
-        let tensor = self.empty(shape)?;
+        self.initialise(self.empty(shape)?, data)
+    }
+
+    /// `tensor` is new, and as long as `data`.
+    fn initialise<T: Element>(&self, tensor: Tensor<T>, data: &[T]) -> Result<Tensor<T>> {
         let (to, turn) = (tensor.region(), self.lane.enter()?);
         // SAFETY: `data` has the tensor's size, and no work uses a new tensor.
         unsafe { turn.copy_now(&to.on_host(data.as_ptr()), to, ACL_MEMCPY_HOST_TO_DEVICE) }?;
@@ -89,10 +98,7 @@ impl Stream {
     pub fn download_vec<T: Element>(&self, tensor: &TensorRef<T>) -> Result<Vec<T>> {
         let from = tensor.region();
         self.lane.admit("tensor", Memory::of(from), false)?;
-        let mut data = bytemuck::allocation::try_zeroed_vec(from.len()).map_err(|()| {
-            let what = format_args!("the host has no memory for {} bytes", from.bytes());
-            Error::unsupported(what, "download the tensor in slices")
-        })?;
+        let mut data = host_vec::<T>(from, "download the tensor in slices")?;
         let mut turn = self.lane.enter()?;
         turn.synchronize()?;
         // SAFETY: `data` has the tensor's size, and the only stream that may write it is idle.
@@ -149,6 +155,14 @@ impl Stream {
         }
         Ok(())
     }
+}
+
+/// Zeros for each element of `tensor`.
+fn host_vec<T: Element>(tensor: &Region, fix: &'static str) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(tensor.len()).map_err(|()| {
+        let what = format_args!("the host has no memory for {} bytes", tensor.bytes());
+        Error::unsupported(what, fix)
+    })
 }
 
 pub(super) fn check_len(name: &str, len: usize, tensor: &Region) -> Result<()> {

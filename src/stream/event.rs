@@ -8,6 +8,7 @@ use ascend_aot_sys::{ACL_EVENT_SYNC, ACL_EVENT_TIME_LINE};
 
 use super::handle::Stream;
 use super::lane::{Lane, Turn};
+use super::state::CAPTURING;
 use crate::driver::{Handle, Session, call, create};
 use crate::error::{Error, Result};
 
@@ -16,6 +17,8 @@ use crate::error::{Error, Result};
 pub(super) struct Marker {
     session: Arc<Session>,
     raw: Handle,
+    /// That of the work before it.
+    wait_limit: Option<i32>,
 }
 
 impl Drop for Marker {
@@ -32,6 +35,7 @@ impl Turn<'_> {
             // SAFETY: `create` gives a pointer that is valid for the write.
             raw: create(|out| unsafe { call!(self.acl, aclrtCreateEventExWithFlag(out, flags)) })?,
             session: Arc::clone(self.lane.device.session()),
+            wait_limit: self.state.batch.held.wait_limit,
         });
         self.held().add(&marker);
         // SAFETY: the event is held.
@@ -48,6 +52,7 @@ impl Turn<'_> {
             ));
         }
         self.held().add(marker);
+        self.held().limit_waits(marker.wait_limit);
         // SAFETY: the event is held.
         Ok(unsafe {
             call!(
@@ -72,6 +77,7 @@ impl Turn<'_> {
 pub struct Event {
     marker: Arc<Marker>,
     lane: Arc<Lane>,
+    waits_before: u64,
 }
 
 impl Stream {
@@ -81,12 +87,14 @@ impl Stream {
     ///
     /// If the device has no more events.
     pub fn record(&self) -> Result<Event> {
+        self.mark(&mut self.lane.enter()?)
+    }
+
+    pub(super) fn mark(&self, turn: &mut Turn<'_>) -> Result<Event> {
         Ok(Event {
-            marker: self
-                .lane
-                .enter()?
-                .record(ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE)?,
+            marker: turn.record(ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE)?,
             lane: Arc::clone(&self.lane),
+            waits_before: turn.state.waits,
         })
     }
 
@@ -109,12 +117,25 @@ impl Event {
     /// If the wait fails, which poisons the stream, or the stream is poisoned already.
     pub fn synchronize(&self) -> Result<()> {
         // The turn ends at once, so that other threads can enqueue meanwhile.
-        if !self.lane.enter()?.state.may_wait() {
+        let waits = self.lane.enter()?.state.waits;
+        if CAPTURING.get() {
             return Err(Error::Capturing);
+        }
+        // A capture begins with a wait, so this keeps us from asking ACL about a capturing stream.
+        if waits > self.waits_before {
+            return Ok(());
         }
         let acl = &self.marker.session.acl;
         // SAFETY: the event is alive, and `enter` bound its context.
-        let waited = unsafe { call!(acl, aclrtSynchronizeEvent(self.marker.raw.0)) };
+        let waited = unsafe {
+            match self.marker.wait_limit {
+                None => call!(acl, aclrtSynchronizeEvent(self.marker.raw.0)),
+                Some(limit) => call!(
+                    acl,
+                    aclrtSynchronizeEventWithTimeout(self.marker.raw.0, limit)
+                ),
+            }
+        };
         waited.map_err(|cause| self.lane.state.lock().poison(cause))
     }
 

@@ -1,5 +1,6 @@
 //! Recording launches once, to replay them with one call.
 
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{fmt, mem};
@@ -8,13 +9,14 @@ use ascend_aot_sys::ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL;
 
 use super::handle::Stream;
 use super::held::Held;
-use super::lane::{Batch, CAPTURING};
+use super::state::CAPTURING;
 use crate::driver::{Cores, Handle, Session, call, create};
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::kernel::{Arg, Kernel, Queue, Submit};
+use crate::kernel::Collective;
+use crate::kernel::{Arg, Kernel, Permit, Queue, Submit, Table};
 use crate::memory::Owner;
-use crate::tensor::TensorRef;
+use crate::tensor::{TensorRef, TensorView, TensorViewMut};
 
 /// Recorded work, which [`Stream::replay`] runs again on whatever its tensors then hold.
 ///
@@ -32,8 +34,10 @@ use crate::tensor::TensorRef;
 /// # Ok::<(), ascend_aot::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Graph(Arc<Recording>);
+pub struct Graph(Arc<[Arc<Recording>]>);
 
+/// An ACL graph. It is the whole of a [`Graph`], unless the device waits after every launch: then
+/// each launch has its own.
 struct Recording {
     session: Arc<Session>,
     raw: Handle,
@@ -51,25 +55,57 @@ impl Drop for Recording {
 
 /// The [`Queue`] that records a graph. It cannot allocate, download or wait, and it stays on the
 /// thread that began the capture.
-#[derive(Debug)]
 pub struct Capture<'a> {
     stream: &'a Stream,
+    /// Whether ACL is capturing the stream.
+    is_open: Cell<bool>,
+    recorded: RefCell<Vec<Arc<Recording>>>,
     one_thread: PhantomData<*const ()>,
 }
 
 impl Stream {
-    /// Records the work that `record` gives to its [`Capture`], without running it.
+    /// Records the work that `record` gives to its [`Capture`], without running it. It first waits
+    /// for the stream's earlier work.
     ///
     /// # Errors
     ///
-    /// If `record` fails, which leaves the stream as it was, or the runtime refuses the capture.
+    /// If `record` fails, which leaves the stream as it was, earlier work failed, or the runtime
+    /// refuses the capture.
     pub fn capture(&mut self, record: impl FnOnce(&Capture<'_>) -> Result<()>) -> Result<Graph> {
-        let mut capturing = Capturing::begin(self)?;
-        record(&Capture {
+        self.try_capture(record)
+    }
+
+    /// As [`capture`](Self::capture), for a `record` with an error type of its own.
+    ///
+    /// ```
+    /// # let mut stream = ascend_aot::Device::auto()?.stream()?;
+    /// let mut x = stream.zeros::<i32>(&[2])?;
+    /// let graph = stream.try_capture(|capture| -> Result<(), Box<dyn std::error::Error>> {
+    ///     let columns: usize = "1".parse()?;
+    ///     Ok(capture.clear(&mut x.slice_columns_mut(..columns)?)?)
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    pub fn try_capture<E: From<Error>>(
+        &mut self,
+        record: impl FnOnce(&Capture<'_>) -> Result<(), E>,
+    ) -> Result<Graph, E> {
+        let capture = Capture {
             stream: self,
+            is_open: Cell::new(false),
+            recorded: RefCell::default(),
             one_thread: PhantomData,
-        })?;
-        capturing.end()
+        };
+        let _closer = Closer(&capture);
+        capture.begin()?;
+        record(&capture)?;
+        capture.end()?;
+        self.lane.state.lock().batch.spare.clear();
+        Ok(Graph(capture.recorded.take().into()))
     }
 
     /// Enqueues a graph.
@@ -78,19 +114,16 @@ impl Stream {
     ///
     /// If another stream captured it, or it uses a tensor that this stream has since given up.
     pub fn replay(&self, graph: &Graph) -> Result<()> {
-        let (recording, mut turn) = (&graph.0, self.lane.enter()?);
-        if recording.owner != self.lane.owner {
+        let (recordings, mut turn) = (&graph.0, self.lane.enter()?);
+        if recordings.iter().any(|each| each.owner != self.lane.owner) {
             return Err(Error::invalid(
                 "graph",
                 "captured by this stream",
                 "another stream's",
             ));
         }
-        if !recording
-            .held
-            .blocks()
-            .all(|used| self.lane.admits(&used.block, used.written))
-        {
+        let mut blocks = recordings.iter().flat_map(|each| each.held.blocks());
+        if !blocks.all(|used| self.lane.admits(&used.block, used.written)) {
             let found = "over one that was sent away, or one that it writes and that was shared";
             return Err(Error::invalid(
                 "graph",
@@ -98,91 +131,89 @@ impl Stream {
                 found,
             ));
         }
-        turn.held().add(recording);
-        for kernel in recording.held.kernels() {
-            turn.held().add_kernel(kernel);
-        }
-        // SAFETY: the graph is held, and it holds all that it uses.
-        unsafe {
-            call!(
-                turn.acl,
-                aclmdlRIExecuteAsync(recording.raw.0, self.as_raw())
-            )
-        }?;
-        if self.device().syncs_launches() && turn.state.may_wait() {
-            turn.synchronize()?;
+        for (index, recording) in recordings.iter().enumerate() {
+            turn.held().add(recording);
+            turn.held().limit_waits(recording.held.wait_limit);
+            for kernel in recording.held.kernels() {
+                turn.held().add_kernel(kernel);
+            }
+            // SAFETY: the graph is held, and it holds all that it uses.
+            unsafe {
+                call!(
+                    turn.acl,
+                    aclmdlRIExecuteAsync(recording.raw.0, self.as_raw())
+                )
+            }?;
+            turn.after_launch(Some((index + 1, recordings.len())))?;
         }
         Ok(())
     }
 }
 
-/// A capture under way. Dropping it, as an error or a panic does, discards the graph.
-struct Capturing<'a> {
-    stream: &'a Stream,
-    /// The stream's own batch, set aside until the capture ends.
-    interrupted: Option<Batch>,
+/// Ends a capture that an error or a panic has cut short.
+struct Closer<'a>(&'a Capture<'a>);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        if self.0.is_open.get() && self.0.end().is_err() {
+            drop(self.0.close());
+        }
+    }
 }
 
-impl<'a> Capturing<'a> {
-    fn begin(stream: &'a Stream) -> Result<Self> {
+impl Capture<'_> {
+    fn begin(&self) -> Result<()> {
         if CAPTURING.get() {
             return Err(Error::unsupported(
                 "this thread is already capturing a graph",
                 "capture one at a time",
             ));
         }
-        stream.device().constants()?;
-        let mut turn = stream.lane.enter()?;
+        let (raw, mut turn) = (self.stream.as_raw(), self.stream.lane.enter()?);
+        // Nobody can wait for a capturing stream, be it for a transfer or for its memory.
+        if turn.held().len() > 0 {
+            turn.synchronize()?;
+        }
         // SAFETY: the stream is ours.
         unsafe {
             call!(
                 turn.acl,
-                aclmdlRICaptureBegin(stream.as_raw(), ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL)
+                aclmdlRICaptureBegin(raw, ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL)
             )
         }?;
         CAPTURING.set(true);
-        let recorded = Batch {
-            is_capture: true,
-            ..Batch::default()
-        };
-        let interrupted = Some(mem::replace(&mut turn.state.batch, recorded));
-        Ok(Self {
-            stream,
-            interrupted,
-        })
+        self.is_open.set(true);
+        turn.state.batch.is_capture = true;
+        Ok(())
     }
 
-    /// If this fails, the drop tries once more to get the stream out of capture.
-    fn end(&mut self) -> Result<Graph> {
+    fn end(&self) -> Result<()> {
         let session = self.stream.device().session();
         let acl = session.bind()?;
         // SAFETY: this thread began the capture, and `out` is valid for the write.
         let raw =
             create(|out| unsafe { call!(acl, aclmdlRICaptureEnd(self.stream.as_raw(), out)) })?;
-        Ok(Graph(Arc::new(Recording {
+        self.recorded.borrow_mut().push(Arc::new(Recording {
             session: Arc::clone(session),
             raw,
             owner: self.stream.lane.owner,
-            held: self.resume(),
-        })))
+            held: self.close(),
+        }));
+        Ok(())
     }
 
-    /// Gives the stream its own batch back, and returns what the capture used.
-    fn resume(&mut self) -> Held {
-        let Some(interrupted) = self.interrupted.take() else {
-            return Held::default();
-        };
+    /// Makes the stream an ordinary one again, and returns what the capture used.
+    fn close(&self) -> Held {
         CAPTURING.set(false);
-        mem::replace(&mut self.stream.lane.state.lock().batch, interrupted).held
+        self.is_open.set(false);
+        let batch = &mut self.stream.lane.state.lock().batch;
+        batch.is_capture = false;
+        mem::take(&mut batch.held)
     }
-}
 
-impl Drop for Capturing<'_> {
-    fn drop(&mut self) {
-        if self.interrupted.is_some() {
-            drop(self.end());
-            drop(self.resume());
-        }
+    fn has_launch(&self) -> bool {
+        let state = self.stream.lane.state.lock();
+        !state.batch.held.kernels().is_empty()
     }
 }
 
@@ -213,19 +244,43 @@ impl Queue for Capture<'_> {
 }
 
 impl Submit for Capture<'_> {
+    unsafe fn collective(&self, collective: &Collective<'_>) -> Result<()> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { self.stream.collective(collective) }
+    }
+
     unsafe fn submit(&self, kernel: &Kernel, grid: [u32; 3], args: &[Arg<'_>]) -> Result<()> {
+        if self.stream.device().syncs_launches() && self.has_launch() {
+            self.end()?;
+            self.begin()?;
+        }
         // SAFETY: the caller's duty is the same.
         unsafe { self.stream.submit(kernel, grid, args) }
     }
 
-    fn constants(&self) -> Result<&TensorRef<u8>> {
-        self.stream.constants()
+    fn lend(&self, permit: Permit, bytes: usize) -> Result<TensorViewMut<'_, u8>> {
+        self.stream.lend(permit, bytes)
+    }
+
+    fn take_back(&self, permit: Permit, bytes: &TensorRef<u8>) {
+        self.stream.take_back(permit, bytes);
+    }
+
+    fn constant(&self, table: Table) -> Result<TensorView<'_, u8>> {
+        self.stream.constant(table)
+    }
+}
+
+impl fmt::Debug for Capture<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Capture").field(self.stream).finish()
     }
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kernels = self.0.held.kernels().iter().map(|kernel| kernel.name());
+        let kernels = self.0.iter().flat_map(|each| each.held.kernels());
+        let kernels = kernels.map(|kernel| kernel.name());
         f.debug_tuple("Graph")
             .field(&kernels.collect::<Vec<_>>())
             .finish()

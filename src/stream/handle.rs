@@ -15,7 +15,8 @@ use crate::tensor::{Region, Tensor};
 ///
 /// A stream keeps every tensor and kernel that it is given until the work has finished, so
 /// anything may be dropped or forgotten at any time. To keep that backlog small it waits by itself
-/// now and then: at 1024 things held, or 256 MiB allocated, since the last wait.
+/// now and then: at 1024 things held, or 256 MiB of tensors and pinned buffers taken on, since
+/// the last wait.
 ///
 /// A fault on the device is reported by the next wait, as [`Error::Fault`](crate::Error::Fault).
 /// From then on every call fails with [`Error::Poisoned`](crate::Error::Poisoned). Dropping a
@@ -79,12 +80,13 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// If the shape is too large, or memory runs out even after the cache is freed.
+    /// If the shape is too large, or memory runs out even after the cache is freed and every
+    /// stream of the device is waited for.
     pub fn empty<T: Element>(&self, shape: &[usize]) -> Result<Tensor<T>> {
         let region = Region::dense(shape, size_of::<T>())?;
         Ok(Tensor::new(match region.bytes() {
             0 => region,
-            bytes => region.within(self.lane.enter()?.allocate(bytes)?),
+            bytes => region.within(self.lane.allocate(bytes)?),
         }))
     }
 }

@@ -58,7 +58,8 @@ impl Stream {
             let mut turn = self.lane.enter()?;
             turn.wait("handover", &handover.sent)?;
             if let Some(block) = &handover.tensor.region().block {
-                turn.adopt(block);
+                block.set_owner(self.lane.owner);
+                turn.state.batch.take_on(block.bytes());
             }
             Ok(())
         })?;

@@ -19,9 +19,15 @@ pub(super) struct Held {
     /// In the order of their first launch.
     kernels: Vec<Arc<LoadedKernel>>,
     others: HashMap<usize, Arc<dyn Send + Sync>>,
+    /// The milliseconds that a wait may take, if some of the work depends on other ranks.
+    pub(super) wait_limit: Option<i32>,
 }
 
 impl Held {
+    pub(super) fn limit_waits(&mut self, milliseconds: Option<i32>) {
+        self.wait_limit = self.wait_limit.max(milliseconds);
+    }
+
     pub(super) fn add_block(&mut self, block: &Arc<Block>, written: bool) {
         let entry = self.blocks.entry(Arc::as_ptr(block).addr());
         let held = entry.or_insert_with(|| BlockUse {
@@ -37,10 +43,10 @@ impl Held {
         }
     }
 
-    /// An event, a graph or pinned memory.
-    pub(super) fn add<T: Send + Sync + 'static>(&mut self, thing: &Arc<T>) {
-        let entry = self.others.entry(Arc::as_ptr(thing).addr());
-        entry.or_insert_with(|| thing.clone());
+    /// An event, a graph or pinned memory. Says whether it is new here.
+    pub(super) fn add<T: Send + Sync + 'static>(&mut self, thing: &Arc<T>) -> bool {
+        let key = Arc::as_ptr(thing).addr();
+        self.others.insert(key, thing.clone()).is_none()
     }
 
     pub(super) fn blocks(&self) -> impl Iterator<Item = &BlockUse> {
@@ -56,6 +62,7 @@ impl Held {
     }
 
     pub(super) fn clear(&mut self) {
+        self.wait_limit = None;
         self.others.clear();
         self.kernels.clear();
         self.blocks.clear();

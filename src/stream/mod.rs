@@ -1,6 +1,7 @@
 //! Queues of work that keep alive whatever the work uses.
 
 mod copy;
+mod dump;
 mod event;
 mod graph;
 mod handle;
@@ -8,6 +9,8 @@ mod handover;
 mod held;
 mod lane;
 mod launch;
+mod non_finite;
+mod state;
 mod transfer;
 
 pub use event::Event;

@@ -80,8 +80,7 @@ impl Stream {
         self.transfer(buffer, ("to", to, true), |mut turn, from| {
             // SAFETY: both are held and alike, and the buffer is pinned.
             unsafe { turn.copy_later(from, to, ACL_MEMCPY_HOST_TO_DEVICE) }?;
-            drop(turn);
-            self.record().map(End::Upload)
+            self.mark(&mut turn).map(End::Upload)
         })
     }
 
@@ -142,7 +141,9 @@ impl Turn<'_> {
                     "another device's",
                 ));
             }
-            self.held().add(block);
+            if self.held().add(block) {
+                self.state.batch.take_on(block.bytes);
+            }
         }
         Ok(tensor.on_host(buffer.start()))
     }

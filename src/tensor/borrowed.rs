@@ -1,9 +1,9 @@
-//! References to tensors, and views of their parts.
+//! References to tensors, and the types of views.
 
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, RangeBounds};
+use std::ops::{Deref, DerefMut};
 use std::{ptr, slice};
 
 use super::region::Region;
@@ -36,7 +36,7 @@ pub struct TensorRef<T> {
 
 impl<T> TensorRef<T> {
     #[inline]
-    pub(super) fn new(region: &Region) -> &Self {
+    pub(crate) fn new(region: &Region) -> &Self {
         // SAFETY: `Self` is a transparent wrapper of `[Region]`.
         unsafe { &*(ptr::from_ref(slice::from_ref(region)) as *const Self) }
     }
@@ -98,116 +98,6 @@ impl<T> TensorRef<T> {
     #[inline]
     pub fn as_ptr(&self) -> *mut c_void {
         self.region().address as *mut c_void
-    }
-
-    /// A view of the whole.
-    pub fn view(&self) -> TensorView<'_, T> {
-        self.alias()
-    }
-
-    /// A writable view of the whole.
-    pub fn view_mut(&mut self) -> TensorViewMut<'_, T> {
-        TensorViewMut::new(self.region().clone())
-    }
-
-    /// The same elements under another shape.
-    ///
-    /// # Errors
-    ///
-    /// If the number of elements differs, or the rows have gaps and the last axis changes.
-    pub fn reshaped(&self, shape: &[usize]) -> Result<TensorView<'_, T>> {
-        self.region().reshaped(shape).map(TensorView::new)
-    }
-
-    /// The writable form of [`reshaped`](Self::reshaped).
-    ///
-    /// # Errors
-    ///
-    /// The same.
-    pub fn reshaped_mut(&mut self, shape: &[usize]) -> Result<TensorViewMut<'_, T>> {
-        self.region().reshaped(shape).map(TensorViewMut::new)
-    }
-
-    /// Some of the [`rows`](Self::rows), as a matrix.
-    ///
-    /// # Errors
-    ///
-    /// If the range runs backwards or past the end.
-    pub fn slice_rows(&self, rows: impl RangeBounds<usize>) -> Result<TensorView<'_, T>> {
-        self.region().slice_rows(rows).map(TensorView::new)
-    }
-
-    /// The writable form of [`slice_rows`](Self::slice_rows).
-    ///
-    /// # Errors
-    ///
-    /// The same.
-    pub fn slice_rows_mut(
-        &mut self,
-        rows: impl RangeBounds<usize>,
-    ) -> Result<TensorViewMut<'_, T>> {
-        self.region().slice_rows(rows).map(TensorViewMut::new)
-    }
-
-    /// A part of the last axis. The other axes and the row stride stay.
-    ///
-    /// # Errors
-    ///
-    /// If the range runs backwards or past the end.
-    pub fn slice_columns(&self, columns: impl RangeBounds<usize>) -> Result<TensorView<'_, T>> {
-        self.region().slice_columns(columns).map(TensorView::new)
-    }
-
-    /// The writable form of [`slice_columns`](Self::slice_columns).
-    ///
-    /// # Errors
-    ///
-    /// The same.
-    pub fn slice_columns_mut(
-        &mut self,
-        columns: impl RangeBounds<usize>,
-    ) -> Result<TensorViewMut<'_, T>> {
-        self.region().slice_columns(columns).map(TensorViewMut::new)
-    }
-
-    /// The same bits as another type. A type of another size does not compile.
-    pub fn reinterpret<U: Element>(&self) -> TensorView<'_, U> {
-        const { assert!(size_of::<T>() == size_of::<U>(), "the types differ in size") };
-        TensorView::new(self.region().clone())
-    }
-
-    /// The writable form of [`reinterpret`](Self::reinterpret).
-    pub fn reinterpret_mut<U: Element>(&mut self) -> TensorViewMut<'_, U> {
-        const { assert!(size_of::<T>() == size_of::<U>(), "the types differ in size") };
-        TensorViewMut::new(self.region().clone())
-    }
-
-    /// The same bytes as 16-bit words, for a kernel that only moves them.
-    #[inline]
-    pub(crate) fn as_words(&self) -> TensorView<'_, i16> {
-        const { assert!(size_of::<T>() >= 2, "an element is less than a word") };
-        TensorView::new(self.region().split_elements(size_of::<T>() / 2))
-    }
-
-    #[inline]
-    pub(crate) fn as_words_mut(&mut self) -> TensorViewMut<'_, i16> {
-        TensorViewMut::new(self.as_words().region)
-    }
-
-    #[inline]
-    pub(crate) fn overlaps<U>(&self, other: &TensorRef<U>) -> bool {
-        self.region().overlaps(other.region())
-    }
-
-    #[inline]
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let place = |r: &Region| (r.address, r.rows, r.columns, r.row_stride);
-        place(self.region()) == place(other.region())
-    }
-
-    /// A view that does not borrow, for a kernel that reads and writes one tensor in place.
-    pub(crate) fn alias(&self) -> TensorView<'static, T> {
-        TensorView::new(self.region().clone())
     }
 }
 

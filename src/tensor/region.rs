@@ -10,7 +10,7 @@ use crate::memory::Block;
 /// Rows of adjacent elements, a fixed distance apart. All axes but the last count as rows.
 ///
 /// Its size and its span in bytes fit an `isize`, and its end fits an address.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Region {
     pub(crate) address: u64,
     pub(crate) shape: SmallVec<[usize; 4]>,
@@ -21,6 +21,17 @@ pub(crate) struct Region {
     pub(crate) element_size: usize,
     /// Absent for an engine's memory, and possibly when there are no elements.
     pub(crate) block: Option<Arc<Block>>,
+}
+
+impl Clone for Region {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self {
+            shape: copy_of(&self.shape),
+            block: self.block.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Region {
@@ -43,15 +54,9 @@ impl Region {
         [rows, columns, row_stride]: [usize; 3],
         element_size: usize,
     ) -> Self {
-        let shape = match *shape {
-            [a] => SmallVec::from_buf_and_len([a, 0, 0, 0], 1),
-            [a, b] => SmallVec::from_buf_and_len([a, b, 0, 0], 2),
-            // The general way calls `memcpy`, which an engine's calls would notice.
-            _ => SmallVec::from_slice(shape),
-        };
         Self {
             address,
-            shape,
+            shape: copy_of(shape),
             rows,
             columns,
             row_stride,
@@ -110,6 +115,22 @@ impl Region {
         }
     }
 
+    /// The same layout, in the memory where `place` starts.
+    #[inline]
+    pub(crate) fn at(self, place: &Self) -> Self {
+        Self {
+            address: place.address,
+            block: place.block.clone(),
+            ..self
+        }
+    }
+
+    /// A vector of bytes that no block owns.
+    #[inline]
+    pub(crate) fn bytes_at(address: u64, bytes: usize) -> Self {
+        Self::unowned(address, &[bytes], [1, bytes, bytes], 1)
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.rows * self.columns
@@ -156,6 +177,18 @@ impl Region {
             shape: self.shape.clone(),
             ..*self
         }
+    }
+}
+
+#[inline(always)]
+pub(super) fn copy_of(shape: &[usize]) -> SmallVec<[usize; 4]> {
+    match *shape {
+        [a] => SmallVec::from_buf_and_len([a, 0, 0, 0], 1),
+        [a, b] => SmallVec::from_buf_and_len([a, b, 0, 0], 2),
+        [a, b, c] => SmallVec::from_buf_and_len([a, b, c, 0], 3),
+        [a, b, c, d] => SmallVec::from_buf([a, b, c, d]),
+        // The general way calls `memcpy`, which an engine's calls would notice.
+        _ => SmallVec::from_slice(shape),
     }
 }
 

@@ -1,11 +1,12 @@
 //! The textbook kernels against the reference. `pytorch` and `refusals` cover them too.
 
 use ascend_aot::f16;
-use ascend_aot::ops::{BiasShape, LayerNorm, reference};
+use ascend_aot::ops::{BiasShape, LayerNorm};
 
 use crate::support::cases::{
     LayerNormCase, MatmulCase, ReorderCase, check_layer_norm, check_matmul, check_reorder,
 };
+use crate::support::reference;
 use crate::support::{around, assert_within, random, stream};
 
 #[test]

@@ -217,7 +217,7 @@ fn an_output_may_not_overlap_another_operand() {
         "out",
     );
 
-    for offset in [0, 3, 10, 20] {
+    for offset in [0, 3, 10, 21] {
         let result = Matmul::new().bias(&square(20)).run_into(
             &call,
             &square(0),

@@ -169,7 +169,7 @@ fn tiles_start_past_2_to_the_31() {
 }
 
 #[test]
-#[ignore = "writes 4 GiB: run scripts/test-large"]
+#[ignore = "writes 4 GiB: run scripts/check large"]
 fn a_dense_tensor_of_more_than_2_to_the_31_elements_is_written_and_normalised() {
     let (stream, rows) = (stream(), 524_289);
     let source = upload::<f16>(

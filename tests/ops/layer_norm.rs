@@ -1,18 +1,27 @@
 //! LayerNorm's results.
 
-use ascend_aot::ops::{LayerNorm, reference};
+use ascend_aot::ops::LayerNorm;
 use ascend_aot::{Float, Stream, bf16, f16};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::support::cases::{LayerNormCase, check_layer_norm};
 use crate::support::guarded::Guarded;
+use crate::support::reference;
 use crate::support::{
     around, assert_rounds_to, assert_within, floats, for_all, random, stream, upload,
 };
 
-/// A transfer block, a vector, each tile's width, and multiples of the slice and the chunk.
-const COLUMN_EDGES: [usize; 11] = [8, 16, 64, 128, 512, 1024, 2048, 4096, 6144, 8192, 12_288];
+/// A transfer block, a vector, each loop's width, and multiples of the slice and the chunk.
+const COLUMN_EDGES: [usize; 28] = [
+    8, 16, 64, 128, 256, 512, 576, 640, 704, 768, 832, 896, 960, 1024, 1280, 1536, 1792, 2048,
+    2304, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192, 12_288,
+];
+
+/// Enough rows that the op takes them in tiles, where it has one of this width.
+fn rows_for_tiles(stream: &Stream, columns: usize) -> usize {
+    (if columns <= 1024 { 4 } else { 3 }) * stream.cores().vector as usize + 1
+}
 
 /// `y`, `mean` and `rstd`, with no weight or bias.
 fn normalise<T: Float>(
@@ -41,6 +50,13 @@ fn matches_the_reference_on_both_sides_of_every_column_edge() {
     let stream = stream();
     for columns in around(&COLUMN_EDGES).into_iter().chain([1]) {
         for_each_float!(check_layer_norm(&stream, LayerNormCase::new(2, columns)));
+        if columns <= 4096 {
+            let case = LayerNormCase::new(rows_for_tiles(&stream, columns), columns);
+            check_layer_norm::<f16>(&stream, case);
+            if columns <= 2048 {
+                check_layer_norm::<f32>(&stream, case);
+            }
+        }
     }
 }
 
@@ -85,14 +101,16 @@ fn programs_that_take_several_tiles_work_in_place() {
     let stream = stream();
     let cores = stream.cores().vector as usize;
     for (tile_rows, columns) in [
-        (64, 5),
+        (52, 5),
         (16, 129),
-        (8, 513),
-        (4, 1025),
-        (2, 2049),
-        (1, 4097),
+        (10, 513),
+        (5, 1025),
+        (3, 2049),
+        (2, 3073),
+        (2, 4097),
         (1, 8193),
         (3, 8193),
+        (3, 12_289),
     ] {
         let case = LayerNormCase::new(2 * cores * tile_rows + 1, columns);
         check_layer_norm::<f16>(
@@ -161,11 +179,16 @@ fn a_large_mean_does_not_cancel_the_variance() {
     assert_rounds_to(&rstd, &[0.894_424]);
 
     for columns in [100, 400, 1000, 2000, 4000, 8000, 20_000] {
+        let rows = if columns <= 2000 {
+            rows_for_tiles(&stream, columns)
+        } else {
+            2
+        };
         check_layer_norm::<f32>(
             &stream,
             LayerNormCase {
                 centre: 1e4,
-                ..LayerNormCase::new(2, columns)
+                ..LayerNormCase::new(rows, columns)
             },
         );
     }
@@ -230,4 +253,45 @@ fn a_host_array_with_a_column_stride_works() {
         &stream.download_vec(&y).unwrap(),
         &[-1.341_635, -0.447_212, 0.447_212, 1.341_635],
     );
+}
+
+/// A program may launch the built-in kernels itself, and pick any tile that holds its rows.
+#[test]
+fn every_tile_takes_rows_that_the_op_gives_to_a_narrower_one() {
+    use ascend_aot::{Arg, Bundle, TensorView, TensorViewMut};
+
+    let stream = stream();
+    let x = stream
+        .upload_slice(&[1.0, 3.0, 8.0, 4.0].map(f16::from_f32), &[2, 2])
+        .unwrap();
+    for columns in [128, 512, 1024, 2048, 4096] {
+        let select = format!("T=fp16,COLS={columns}");
+        let kernel = Bundle::builtin()
+            .unwrap()
+            .kernel("layer_norm_tiled", &select)
+            .unwrap();
+        let mut y = stream.zeros::<f16>(&[2, 2]).unwrap();
+        let absent = TensorView::<f16>::absent();
+        let (mut mean, mut rstd) = (
+            TensorViewMut::<f32>::absent(),
+            TensorViewMut::<f32>::absent(),
+        );
+        let mut args = vec![
+            Arg::input(&x),
+            Arg::output(&mut y),
+            Arg::input(&absent),
+            Arg::input(&absent),
+        ];
+        args.extend([Arg::output(&mut mean), Arg::output(&mut rstd)]);
+        args.extend([2_i32; 3].map(Arg::scalar));
+        args.extend([Arg::scalar(2_i64), Arg::scalar(2_i64), Arg::scalar(0_f32)]);
+        args.extend([0_i32; 4].map(Arg::scalar));
+        // SAFETY: one program takes both rows, and no optional operand is flagged.
+        unsafe { kernel.launch(&stream, 1, &args) }.unwrap();
+        drop(args);
+        assert_eq!(
+            stream.download_vec(&y).unwrap(),
+            [-1.0, 1.0, 1.0, -1.0].map(f16::from_f32)
+        );
+    }
 }

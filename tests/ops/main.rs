@@ -15,6 +15,7 @@ mod variants;
 // These open the built-in emulator themselves.
 #[cfg(feature = "emulator")]
 mod engine;
+mod extremes;
 #[cfg(feature = "emulator")]
 mod large;
 #[cfg(feature = "emulator")]

@@ -168,3 +168,40 @@ fn an_infinite_bias_reaches_only_its_own_elements() {
     let stream = stream();
     for_each_float!(check(&stream));
 }
+
+#[test]
+fn a_product_is_added_to_a_residual_in_place() {
+    use crate::support::{assert_within, floats, reference, upload};
+    use ascend_aot::{bf16, ops::Matmul};
+
+    let stream = stream();
+    for [m, n, k] in [[1, 300, 70], [131, 133, 17]] {
+        let values = |len: usize| {
+            (0..len)
+                .map(|at| (at % 23) as f32 / 7.0 - 1.0)
+                .collect::<Vec<_>>()
+        };
+        let (x, y, before) = (values(m * k), values(n * k), values(m * n));
+        let mut residual = upload::<bf16>(&stream, &before, &[m, n]);
+        let op = Matmul::new().transpose_y(true);
+        op.add_into(
+            &stream,
+            &upload(&stream, &x, &[m, k]),
+            &upload(&stream, &y, &[n, k]),
+            &mut residual,
+        )
+        .unwrap();
+        let expected = reference::matmul::<bf16>(
+            &floats(&x),
+            &floats(&y),
+            Some(&floats(&before)),
+            [m, n, k],
+            true,
+        );
+        assert_within(
+            &expected,
+            &stream.download_vec(&residual).unwrap(),
+            [m, n, k],
+        );
+    }
+}

@@ -1,9 +1,10 @@
 //! The ops and their baselines against PyTorch's results, from `fixtures/generate.py`.
 
-use ascend_aot::ops::{Indices, LayerNorm, Matmul, Reorder, reference};
+use ascend_aot::ops::{Indices, LayerNorm, Matmul, Reorder};
 use ascend_aot::{DType, Element, Float, Stream, bf16};
 use safetensors::SafeTensors;
 
+use crate::support::reference;
 use crate::support::{same_bits, stream};
 
 struct Fixture(SafeTensors<'static>);
@@ -90,7 +91,7 @@ fn layer_norm_matches() {
                     .baseline(baseline);
                 let y = stream.download_vec(&op.run(stream, &x).unwrap()).unwrap();
                 let context = format!("{m}x{n}, baseline {baseline}");
-                assert_close(&y, &pytorch, |at| exact.tolerance::<T>(at), &context);
+                assert_close(&y, &pytorch, |at| exact.tolerances[at], &context);
             }
         }
     }
@@ -117,7 +118,7 @@ fn matmul_matches() {
             // PyTorch rounds the product to `T` before it adds the bias.
             let product = reference::matmul(&x, &y, None, [m, n, k], false);
             let exact = reference::matmul(&x, &y, bias.as_deref(), [m, n, k], false);
-            let tolerance = |at| exact.tolerance::<T>(at) + product.tolerance::<T>(at) / 2.0;
+            let tolerance = |at| exact.tolerances[at] + product.tolerances[at] / 2.0;
 
             let x = stream.upload_slice(&x, &[m, k]).unwrap();
             let y = ndarray::Array::from_shape_vec((k, n), y).unwrap();

@@ -1,5 +1,6 @@
 //! Bad arguments are refused by name, and empty calls succeed. Neither launches anything.
 
+use ascend_aot::engine::Context;
 use ascend_aot::ops::{
     Indices, LayerNorm, LayerNormShape, Matmul, MatmulShape, Reorder, ReorderShape, Shape,
 };
@@ -174,17 +175,19 @@ fn reorder_checks_its_operands() {
 
 #[test]
 fn sizes_that_the_kernels_cannot_count_are_refused() {
-    let (cores, most) = (Idle::new().0.cores(), (1 << 31) - (1 << 16));
-    assert_eq!(
-        LayerNormShape::<f32>::new(most, most)
-            .plan(cores)
-            .unwrap()
-            .blocks,
-        40
-    );
-    assert_invalid(LayerNormShape::<f32>::new(most + 1, 1).plan(cores), "rows");
+    let (context, most) = (&Context::of(Idle::new().0.device()), (1 << 31) - (1 << 16));
+    LayerNormShape::<f32>::new(most, 1 << 20)
+        .check(context)
+        .unwrap();
+    LayerNormShape::<f32>::new(1 << 20, most)
+        .check(context)
+        .unwrap();
     assert_invalid(
-        LayerNormShape::<f32>::new(1, usize::MAX).plan(cores),
+        LayerNormShape::<f32>::new(most + 1, 1).check(context),
+        "rows",
+    );
+    assert_invalid(
+        LayerNormShape::<f32>::new(1, usize::MAX).check(context),
         "columns",
     );
     let idle = Idle::new();
@@ -194,15 +197,18 @@ fn sizes_that_the_kernels_cannot_count_are_refused() {
             .run(&idle.0, &idle.tensor(&shape));
         assert_invalid(result, "columns");
     }
-    assert_invalid(MatmulShape::<f32>::new(1, 1, 1 << 31).plan(cores), "K");
-    assert_invalid(MatmulShape::<f32>::new(most, most, 1).plan(cores), "tiles");
+    assert_invalid(MatmulShape::<f32>::new(1, 1, 1 << 31).check(context), "K");
+    assert_invalid(
+        MatmulShape::<f32>::new(most, most, 1).check(context),
+        "tiles",
+    );
     assert!(
-        ReorderShape::<f16>::new(most, most, most)
-            .plan(cores)
+        ReorderShape::<f16>::new(most, most, 1 << 20)
+            .check(context)
             .is_ok()
     );
     assert_invalid(
-        ReorderShape::<f32>::new(1, 1, most / 2 + 1).plan(cores),
+        ReorderShape::<f32>::new(1, 1, most / 2 + 1).check(context),
         "columns",
     );
 }

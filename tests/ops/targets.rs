@@ -1,6 +1,6 @@
 //! The kernels' performance targets on the emulated 910B4, from counts and the profiler's model.
 //!
-//! Both are deterministic. `scripts/test-large` runs the full sizes under each compiler release,
+//! Both are deterministic. `scripts/check large` runs the full sizes under each compiler release,
 //! and prints the figures.
 
 use ascend_aot::ops::{Indices, LayerNorm, Matmul, Reorder};
@@ -47,6 +47,12 @@ fn report(work: &str, launch: &LaunchProfile, traffic: f64, remark: &str) {
     println!("{work}: counted {traffic:.3}x the floor; estimated {estimate}");
 }
 
+fn compiled_by(release: &str) -> bool {
+    let bundle = ascend_aot::Bundle::builtin().unwrap();
+    let variant = bundle.contents().variants().next().unwrap();
+    (variant.images.iter()).any(|image| image.compiler.contains(release))
+}
+
 fn check_layer_norm<T: Float>(rows: usize, columns: usize) {
     let stream = stream();
     let [x, weight, bias] = [&[rows, columns][..], &[columns], &[columns]]
@@ -79,13 +85,23 @@ fn check_layer_norm<T: Float>(rows: usize, columns: usize) {
 
     assert!(traffic <= if columns <= 8192 { 1.05 } else { 1.7 });
     assert!(speedup > needed);
-    // The sliced form passes a row's mean and rstd through the scalar pipe.
-    let scalars_per_row = if (4097..=8192).contains(&columns) {
-        9
-    } else {
-        0
+    let most_over_floor = match columns {
+        ..=128 => 2.9,
+        129..=1024 => 1.6,
+        1025..=8192 => 1.35,
+        _ => 2.0,
     };
-    assert!(tuned.counts.scalar_accesses <= scalars_per_row * rows as u64);
+    // Compiler 1.0.0 runs out of flags in a kernel of several loops, and overlaps less.
+    let most_over_floor = most_over_floor * if compiled_by("1.0.0") { 1.35 } else { 1.0 };
+    assert!(rows < 4096 || tuned.estimate.time_over_floor() <= most_over_floor);
+    // The forms that take one row at a time pass its mean and rstd through the scalar pipe.
+    let scalars_per_row = match columns {
+        2049..=8192 if compiled_by("1.0.0") || compiled_by("1.1.0") => 11,
+        2049..=8192 => 9,
+        _ => 0,
+    };
+    let scalars = tuned.counts.scalar_accesses;
+    assert!(scalars <= scalars_per_row * rows as u64, "{scalars}");
 }
 
 fn check_reorder<T: Float>(rows: usize, columns: usize) {
@@ -112,7 +128,7 @@ fn check_reorder<T: Float>(rows: usize, columns: usize) {
     report(&work, &tuned, traffic, &remark.unwrap_or_default());
 
     assert!(traffic <= 1.01);
-    assert!(columns < 1000 || tuned.estimate.time_over_floor() <= 1.5);
+    assert!(tuned.estimate.time_over_floor() <= if columns < 1000 { 2.7 } else { 1.1 });
     assert!(speedup.is_none_or(|speedup| speedup >= 1.0));
 }
 
@@ -173,20 +189,42 @@ fn hold_on_a_sample() {
     }
     check_thin_matmul::<f16>(16);
     check_matmul::<f16>([256, 512, 512], |launch| {
-        assert_eq!(launch.counts.cube_cores, 4)
+        assert_eq!(launch.counts.cube_cores, 16)
     });
 }
 
 #[test]
-#[ignore = "slow: run scripts/test-large"]
+fn hold_for_a_decoder_s_few_rows() {
+    let stream = stream();
+    let zeros = |shape: &[usize]| stream.zeros::<f16>(shape).unwrap();
+    for (columns, most_us) in [(4096, 4.5), (7168, 5.7)] {
+        let (x, weight) = (zeros(&[32, columns]), zeros(&[columns]));
+        let result = LayerNorm::new().weight(&weight).run(&stream, &x);
+        assert!(profile(&stream, result).estimate.estimated_us <= most_us);
+    }
+    for ([m, n, k], most_over_floor) in [([1, 1024, 4096], 1.3), ([16, 512, 4096], 1.6)] {
+        let (x, y) = (zeros(&[m, k]), zeros(&[n, k]));
+        let launch = profile(
+            &stream,
+            Matmul::new().transpose_y(true).run(&stream, &x, &y),
+        );
+        assert!(launch.counts.cube_cores >= 16);
+        assert!(launch.estimate.time_over_floor() <= most_over_floor);
+    }
+}
+
+#[test]
+#[ignore = "slow: run scripts/check large"]
 fn hold_for_layer_norm() {
-    for columns in [128, 768, 1000, 4096, 5120, 7168, 8192, 32_769] {
+    for columns in [
+        128, 768, 1000, 2048, 2560, 3072, 4096, 5120, 7168, 8192, 32_769,
+    ] {
         for_each_float!(check_layer_norm(4096, columns));
     }
 }
 
 #[test]
-#[ignore = "slow: run scripts/test-large"]
+#[ignore = "slow: run scripts/check large"]
 fn hold_for_reorder() {
     for columns in [128, 1000, 1024, 7168] {
         for_each_float!(check_reorder(16_384, columns));
@@ -194,7 +232,7 @@ fn hold_for_reorder() {
 }
 
 #[test]
-#[ignore = "slow: run scripts/test-large"]
+#[ignore = "slow: run scripts/check large"]
 fn hold_for_thin_matmul() {
     for m in [1, 16] {
         for_each_float!(check_thin_matmul(m));
@@ -202,7 +240,7 @@ fn hold_for_thin_matmul() {
 }
 
 #[test]
-#[ignore = "slow: run scripts/test-large"]
+#[ignore = "slow: run scripts/check large"]
 fn hold_for_square_matmul() {
     let cubes_stay_busy =
         |launch: &LaunchProfile| assert!(launch.estimate.cube_utilization() >= 0.8);

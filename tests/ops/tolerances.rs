@@ -1,9 +1,10 @@
 //! The tolerances are tight enough to catch a wrong result.
 
-use ascend_aot::ops::reference::{self, Expected};
+use ascend_aot::testing::Expected;
 use ascend_aot::{DType, Float, f16};
 
 use crate::support::random;
+use crate::support::reference;
 
 fn rounded<T: Float>(expected: &Expected) -> Vec<T> {
     expected
@@ -16,15 +17,15 @@ fn rounded<T: Float>(expected: &Expected) -> Vec<T> {
 /// The exact result passes. With any one sizeable element off by `error` of itself, it fails.
 fn assert_catches<T: Float>(expected: &Expected, error: f32) {
     let mut result = rounded::<T>(expected);
-    assert!(expected.compare(&result).passed());
-    assert!(!expected.compare(&result[1..]).passed());
+    assert!(reference::compare(expected, &result).passed());
+    assert!(!reference::compare(expected, &result[1..]).passed());
 
     let typical = expected.values.iter().map(|v| v.abs()).sum::<f64>() / result.len() as f64;
     for at in (0..result.len()).filter(|&at| expected.values[at].abs() >= typical) {
         let right = result[at];
         for factor in [1.0 + error, 1.0 - error, f32::NAN] {
             result[at] = T::from_f32(right.to_f32() * factor);
-            let comparison = expected.compare(&result);
+            let comparison = reference::compare(expected, &result);
             assert!(
                 !comparison.passed(),
                 "{} missed {:?} for {right:?}",
@@ -66,10 +67,13 @@ fn the_usual_layer_norm_mistakes_are_caught() {
         .iter()
         .map(|y| y * (4095.0_f32 / 4096.0).sqrt())
         .collect();
-    assert!(!expected.compare(&unbiased).passed(), "dividing by N - 1");
+    assert!(
+        !reference::compare(&expected, &unbiased).passed(),
+        "dividing by N - 1"
+    );
     let other_eps = reference::layer_norm(&x, 4096, None, None, 1e-4).y;
     assert!(
-        !expected.compare(&rounded::<f32>(&other_eps)).passed(),
+        !reference::compare(&expected, &rounded::<f32>(&other_eps)).passed(),
         "another eps"
     );
 
@@ -81,7 +85,10 @@ fn the_usual_layer_norm_mistakes_are_caught() {
         .map(|x| (x - mean) / (variance + 1e-5).sqrt())
         .collect();
     let expected = reference::layer_norm(&x, 100, None, None, 1e-5).y;
-    assert!(!expected.compare(&one_pass).passed(), "a one-pass variance");
+    assert!(
+        !reference::compare(&expected, &one_pass).passed(),
+        "a one-pass variance"
+    );
 }
 
 #[test]
@@ -94,8 +101,6 @@ fn a_matmul_that_accumulates_in_f16_is_caught() {
         .flat_map(|row| y.chunks(512).map(move |column| (row, column)));
     let result: Vec<f16> = pairs.map(dot).collect();
     assert!(
-        !reference::matmul(&x, &y, None, [4, 4, 512], true)
-            .compare(&result)
-            .passed()
+        !reference::compare(&reference::matmul(&x, &y, None, [4, 4, 512], true), &result).passed()
     );
 }

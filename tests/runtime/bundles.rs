@@ -16,7 +16,7 @@ pub const SAMPLES: &str = concat!(
 #[test]
 fn a_selection_must_pick_exactly_one_variant() {
     let bundle = Bundle::open(SAMPLES).unwrap();
-    assert_eq!(bundle.kernels().count(), 7);
+    assert_eq!(bundle.kernels().count(), 9);
     assert_eq!(bundle.kernel("flip", "").unwrap().function(), "flip");
     let kernel = bundle.kernel("match", " loop = 0, Kernel=fp16 ").unwrap();
     let parameters: Vec<_> = kernel

@@ -118,6 +118,50 @@ fn a_fault_in_a_replay_names_the_graphs_kernels() {
 }
 
 #[test]
+fn the_switch_finds_the_launch_in_a_replay_and_stops_there() {
+    let device = emulator().sync_launches(true).open().unwrap();
+    let mut stream = device.stream().unwrap();
+    let row = stream.upload_slice(&ROW, &[1, 4]).unwrap();
+    let (mut out, mut y) = (stream.empty(&[1, 4]).unwrap(), stream.empty(&[4]).unwrap());
+    let mut capture = |stream: &mut Stream, n| {
+        let graph = stream.capture(|capture| {
+            LayerNorm::new().run_into(capture, &row, &mut out)?;
+            count_to(capture, &mut y, n)?;
+            count_to(capture, &mut y, 1)
+        });
+        graph.unwrap()
+    };
+    let (good, bad) = (capture(&mut stream, 4), capture(&mut stream, 1 << 20));
+    stream.replay(&good).unwrap();
+    assert_normalised(&floats(&stream, &out));
+    assert_eq!(stream.download_vec(&y).unwrap(), [0, 1, 2, 3]);
+
+    let error = stream.replay(&bad).unwrap_err();
+    let message = error.to_string();
+    assert!(
+        message.ends_with("count[BLOCK=8], launch 2 of 3 in a replayed graph"),
+        "{message}"
+    );
+    assert!(!message.contains("SYNC_LAUNCHES"), "{message}");
+    assert_eq!(kernels_at_fault(Err::<(), _>(error)), ["count[BLOCK=8]"]);
+}
+
+#[test]
+fn a_fault_that_the_allocator_meets_is_reported_by_its_own_stream() {
+    on(
+        Emulator::builder().memory_bytes(8 << 20).build(),
+        |emulator, stream| {
+            let other = stream.device().stream().unwrap();
+            emulator.fault_launch(0);
+            count_to(&other, &mut other.empty(&[1 << 20]).unwrap(), 4).unwrap();
+            assert_refused(stream.empty::<u8>(&[6 << 20]), "memory is exhausted");
+            assert_eq!(kernels_at_fault(other.synchronize()), ["count[BLOCK=8]"]);
+            stream.synchronize().unwrap();
+        },
+    );
+}
+
+#[test]
 fn a_card_that_is_not_there_is_never_replaced_by_the_emulator() {
     match Device::npu(u32::MAX) {
         Err(Error::Load(error)) => assert!(error.to_string().contains("set_env.sh"), "{error}"),
@@ -283,15 +327,13 @@ fn a_stream_that_cannot_be_proved_idle_leaks_what_it_holds() {
     let device = open(&emulator, 0);
     let doomed = device.stream().unwrap();
     count_to(&doomed, &mut doomed.empty(&[4]).unwrap(), 4).unwrap();
-    let graph = device.stream().unwrap().capture(|_| {
-        drop(doomed);
-        Ok(())
-    });
-    drop((graph.unwrap(), device));
+    // The first wait fails as a call, and the second on a fault.
+    emulator.fault_launch(0);
+    count_to(&doomed, &mut doomed.empty(&[4]).unwrap(), 4).unwrap();
+    emulator.fail_call(1);
+    drop((doomed, device));
+    assert_eq!(emulator.failed_call(), Some("aclrtSynchronizeStream"));
     let usage = emulator.usage();
-    assert_eq!(
-        (usage.queued_tasks, usage.binaries, usage.contexts),
-        (1, 1, 1)
-    );
+    assert_eq!((usage.streams, usage.binaries, usage.contexts), (1, 1, 1));
     assert_eq!(emulator.misuses(), [""; 0]);
 }

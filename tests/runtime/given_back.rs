@@ -75,8 +75,8 @@ fn a_buffer_that_a_copy_may_be_using_does_not_come_back() {
     emulated(|emulator, stream| {
         let mut x = stream.zeros::<i32>(&[2]).unwrap();
         let buffer = pinned(stream, &[1, 2]);
-        // Past the binding of the context, the copy, and the binding for its event.
-        emulator.fail_call(3);
+        // Past the binding of the context, and the copy.
+        emulator.fail_call(2);
         let refused = stream.upload_async(buffer, &mut x).unwrap_err();
         assert_eq!(emulator.failed_call(), Some("aclrtCreateEventExWithFlag"));
         assert!(refused.into_inner().is_empty());

@@ -142,3 +142,42 @@ fn a_graph_cannot_reach_a_tensor_that_its_stream_has_given_up() {
         assert_refused(stream.replay(&graph), "shared");
     });
 }
+
+#[test]
+fn other_threads_wait_for_a_streams_earlier_work_while_it_captures() {
+    emulated(|_, stream| {
+        let pinned = || stream.device().pinned::<i32>(2).unwrap();
+        let (mut x, mut y) = (stream.empty(&[2]).unwrap(), stream.empty(&[2]).unwrap());
+        let upload = stream.upload_async(pinned(), &mut x).unwrap();
+        count_to(stream, &mut y, 2).unwrap();
+        let download = stream.download_async(&y, pinned()).unwrap();
+        let (start, end) = (stream.record().unwrap(), stream.record().unwrap());
+        let graph = stream.capture(|capture| {
+            let waiter = std::thread::spawn(move || {
+                end.synchronize().unwrap();
+                end.elapsed_since(&start).unwrap();
+                upload.wait().unwrap();
+                assert_eq!(*download.wait().unwrap(), [0, 1]);
+            });
+            waiter.join().unwrap();
+            count_to(capture, &mut x, 2)
+        });
+        stream.replay(&graph.unwrap()).unwrap();
+        assert_eq!(stream.download_vec(&x).unwrap(), [0, 1]);
+    });
+}
+
+#[test]
+fn a_stream_that_is_dropped_during_a_capture_leaks_nothing() {
+    emulated(|emulator, stream| {
+        let doomed = stream.device().stream().unwrap();
+        count_to(&doomed, &mut doomed.empty(&[4]).unwrap(), 4).unwrap();
+        let graph = stream.capture(|_| {
+            drop(doomed);
+            Ok(())
+        });
+        graph.unwrap();
+        assert_eq!(emulator.usage().streams, 1);
+        assert_eq!(stream.device().memory_usage().in_use, 0);
+    });
+}

@@ -1,10 +1,10 @@
 //! Launchers generated from `kernels/samples.py`, whose names and text are as awkward as may be.
 
-use ascend_aot::{Element, Error, Float, Stream, bf16, f16};
+use ascend_aot::{Element, Error, Float, Stream, TensorView, bf16, f16};
 use ascend_aot_emulator::Emulator;
 
 use crate::common::*;
-use crate::samples::{count, flip, r#match};
+use crate::samples::{count, flip, r#match, shift};
 
 fn affine<T: Float + Element>(stream: &Stream, kernel: r#match::Kernel<T, f32>) -> Vec<f32> {
     let input: Vec<_> = (0..48).map(|i| T::from_f32(i as f32)).collect();
@@ -112,5 +112,37 @@ fn the_limit_is_on_the_grids_product() {
         launch([257, 255]).unwrap();
         stream.synchronize().unwrap();
         assert_eq!(emulator.usage().launches, 1);
+    });
+}
+
+#[test]
+fn one_launcher_takes_a_boolean_and_a_pointer_that_may_be_absent() {
+    on(Emulator::builder().check(true).build(), |_, stream| {
+        let (given, absent) = (
+            stream.upload_slice(&[5.0], &[1]).unwrap(),
+            TensorView::absent(),
+        );
+        for (variant, bias, keep, expected) in [
+            ("any", &*given, true, 21.0),
+            ("None", &*absent, false, -16.0),
+        ] {
+            let kernel =
+                shift::Kernel::select(|c| (c.bias, c.shape) == (variant, "(2,8)")).unwrap();
+            let mut y = stream.zeros(&[1]).unwrap();
+            // SAFETY: it touches the first element of each tensor that its variant has.
+            unsafe {
+                kernel.launch(
+                    stream,
+                    1,
+                    shift::Args {
+                        y: &mut y,
+                        bias,
+                        keep,
+                    },
+                )
+            }
+            .unwrap();
+            assert_eq!(floats(stream, &y), [expected]);
+        }
     });
 }

@@ -4,7 +4,10 @@
 
 mod allocator;
 mod bundles;
+mod collective_faults;
+mod collectives;
 mod common;
+mod dump;
 mod engine;
 mod faults;
 mod given_back;
@@ -13,10 +16,13 @@ mod host;
 mod host_cost;
 mod in_flight;
 mod launchers;
+mod model_tools;
 mod old_bundle;
+mod one_queue;
 mod streams;
 mod tensors;
 mod threads;
+mod views;
 
 #[path = "../../benches/host_cost/idle_acl.rs"]
 mod idle_acl;

@@ -164,7 +164,7 @@ fn peak_resident_kib() -> u64 {
 }
 
 #[test]
-#[ignore = "is long and measures the whole process: run scripts/test-stress"]
+#[ignore = "is long and measures the whole process: run scripts/check stress"]
 fn a_hundred_thousand_ops_run_in_flat_memory() {
     let (device_before, host_before) = (stress(10_000, false), peak_resident_kib());
     for waits in [false, true] {

@@ -47,7 +47,7 @@ fn build_and_run(folder: &Path, source: &str) -> Vec<f16> {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn dropping_the_bias_from_the_source_drops_it_from_the_result() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(

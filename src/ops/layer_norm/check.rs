@@ -1,18 +1,26 @@
 //! What LayerNorm asks of its operands.
 
 use super::LayerNorm;
-use crate::ops::operand::{check_apart, check_baseline_layout, check_shape, misshapen};
-use crate::ops::plan::beyond_baseline;
-use crate::tensor::Span;
+use crate::extend::{Operand, check_apart, check_contiguous, check_shape, misshapen};
+use crate::ops::baseline::{beyond_baseline, check_baseline_layout};
 use crate::{Error, Float, Result, TensorRef};
 
 impl<T: Float> LayerNorm<'_, T> {
     #[inline]
     pub(super) fn check(&self, x: &TensorRef<T>, out: &TensorRef<T>) -> Result<()> {
         self.check_shapes(x, out)?;
-        if self.may_overlap(x, out) {
-            self.check_overlaps(x, out)?;
-        }
+        check_apart(
+            [
+                Operand::new("out", out),
+                Operand::optional("mean", self.mean.as_deref()),
+                Operand::optional("rstd", self.rstd.as_deref()),
+            ],
+            [
+                Operand::new("x", x).or_same_as(out),
+                Operand::optional("weight", self.weight),
+                Operand::optional("bias", self.bias),
+            ],
+        )?;
         if self.baseline {
             self.check_baseline(x, out)?;
         }
@@ -50,49 +58,11 @@ impl<T: Float> LayerNorm<'_, T> {
                 let expected = format_args!("of {rows} elements, one for each row of `x`");
                 return Err(misshapen(name, expected, statistic));
             }
-            if !statistic.is_contiguous() {
-                return Err(Error::invalid(name, "contiguous", "strided"));
-            }
+            check_contiguous(name, statistic)?;
             if rows > 0 && x.columns() == 0 {
                 let expected = format_args!("of at least one column to have a `{name}`");
                 return Err(misshapen("x", expected, x));
             }
-        }
-        Ok(())
-    }
-
-    /// Settles most calls at once: six operands make twelve pairs to keep apart.
-    #[inline]
-    fn may_overlap(&self, x: &TensorRef<T>, out: &TensorRef<T>) -> bool {
-        fn span<U>(tensor: Option<&TensorRef<U>>) -> Span {
-            tensor.map_or(Span::default(), |tensor| tensor.region().span())
-        }
-        let x = span((!out.is_same_as(x)).then_some(x));
-        let (out, weight, bias) = (span(Some(out)), span(self.weight), span(self.bias));
-        let (mean, rstd) = (span(self.mean.as_deref()), span(self.rstd.as_deref()));
-        let meets_input =
-            |output: Span| output.meets(x) | output.meets(weight) | output.meets(bias);
-        let meets_output = mean.meets(out) | rstd.meets(out) | mean.meets(rstd);
-        meets_input(out) | meets_input(mean) | meets_input(rstd) | meets_output
-    }
-
-    #[cold]
-    fn check_overlaps(&self, x: &TensorRef<T>, out: &TensorRef<T>) -> Result<()> {
-        if !out.is_same_as(x) {
-            check_apart(("out", out), ("x", x))?;
-        }
-        for parameter in self.parameters() {
-            check_apart(("out", out), parameter)?;
-        }
-        for statistic in self.statistics() {
-            check_apart(statistic, ("x", x))?;
-            check_apart(statistic, ("out", out))?;
-            for parameter in self.parameters() {
-                check_apart(statistic, parameter)?;
-            }
-        }
-        if let (Some(mean), Some(rstd)) = (&self.mean, &self.rstd) {
-            check_apart(("rstd", rstd), ("mean", mean))?;
         }
         Ok(())
     }

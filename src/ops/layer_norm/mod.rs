@@ -2,14 +2,18 @@
 
 mod check;
 mod plan;
+#[cfg(feature = "testing")]
+pub(super) mod testing;
 
 pub use plan::LayerNormShape;
 use plan::{Form, Launch};
 
-use super::operand::stride;
+use super::shape::Sealed;
 use crate::engine::{Context, Prepared};
+use crate::extend::stride;
 use crate::kernels::{
-    layer_norm_baseline, layer_norm_sliced, layer_norm_streamed, layer_norm_tiled,
+    layer_norm_baseline, layer_norm_by_row, layer_norm_sliced, layer_norm_streamed,
+    layer_norm_tiled,
 };
 use crate::{Float, Queue, Result, Stream, Tensor, TensorRef, TensorView, TensorViewMut};
 
@@ -107,11 +111,7 @@ impl<'a, T: Float> LayerNorm<'a, T> {
     ///
     /// As for [`Context::prepare`].
     pub fn prepare(context: &Context) -> Result<Prepared> {
-        context.prepare(
-            Form::<T>::general()
-                .map(Form::untyped)
-                .collect::<Result<Vec<_>>>()?,
-        )
+        LayerNormShape::<T>::new(1, 1).prepare(context)
     }
 
     /// Enqueues the op, and returns its result in a new tensor.
@@ -159,7 +159,9 @@ impl<'a, T: Float> LayerNorm<'a, T> {
     /// As for [`run_into`](Self::run_into).
     #[inline]
     pub fn run_in_place(self, queue: &impl Queue, x: &mut TensorRef<T>) -> Result<()> {
-        self.run_into(queue, &x.alias(), x)
+        // SAFETY: each kernel has read a tile for the last time before it writes it.
+        let input = unsafe { x.alias() };
+        self.run_into(queue, &input, x)
     }
 
     /// Enqueues the op, with the result going to `out`, which has the shape of `x`.
@@ -240,6 +242,7 @@ impl<'a, T: Float> LayerNorm<'a, T> {
         unsafe {
             match form {
                 Form::Tiled(kernel) => kernel.launch(queue, split.blocks, args!(layer_norm_tiled)),
+                Form::ByRow(kernel) => kernel.launch(queue, split.blocks, args!(layer_norm_by_row)),
                 Form::Sliced(kernel) => {
                     kernel.launch(queue, split.blocks, args!(layer_norm_sliced))
                 }

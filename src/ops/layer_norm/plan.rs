@@ -1,17 +1,24 @@
-//! Picks the LayerNorm kernel: the narrowest tile that holds a row, or else the streamed form.
+//! Picks the LayerNorm kernel: the form that pads a row least, or else the streamed one.
 
 use std::marker::PhantomData;
 
+use super::LayerNorm;
+use crate::engine::DryRun;
+use crate::extend::{RowSplit, length};
 use crate::kernels::{
-    layer_norm_baseline as baseline, layer_norm_sliced as sliced, layer_norm_streamed as streamed,
-    layer_norm_tiled as tiled,
+    layer_norm_baseline as baseline, layer_norm_by_row as by_row, layer_norm_sliced as sliced,
+    layer_norm_streamed as streamed, layer_norm_tiled as tiled,
 };
-use crate::ops::plan::{Plan, RowSplit, Sealed, Shape, check_baseline_size, length};
-use crate::{Cores, Float, Kernel, Result};
+use crate::ops::baseline::check_baseline_size;
+use crate::ops::shape::{Sealed, Shape};
+use crate::{Cores, Float, Result};
 
 /// Up to here, streaming one row at a time beats sharing the weights among several, which would
-/// leave cores idle. From `scripts/sweep`.
+/// leave cores idle. From `scripts/bench sweep`.
 const FEW_ROWS_PER_CORE: usize = 4;
+
+/// The latencies of a loop's vector calls add up to the work on about this many elements.
+const PASS_COLUMNS: usize = 2048;
 
 /// The sizes of a [`LayerNorm`](super::LayerNorm) call on elements of type `T`. See [`Shape`].
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +32,7 @@ pub struct LayerNormShape<T> {
 #[derive(Clone, Copy)]
 pub(super) enum Form<T> {
     Tiled(tiled::Kernel<T>),
+    ByRow(by_row::Kernel<T>),
     Sliced(sliced::Kernel<T>),
     Streamed(streamed::Kernel<T>),
     Baseline(baseline::Kernel<T>),
@@ -48,8 +56,7 @@ impl<T: Float> LayerNormShape<T> {
         }
     }
 
-    #[doc(hidden)]
-    pub fn baseline(self, baseline: bool) -> Self {
+    pub(super) fn baseline(self, baseline: bool) -> Self {
         Self { baseline, ..self }
     }
 
@@ -67,10 +74,12 @@ impl<T: Float> LayerNormShape<T> {
                 share: 1,
             };
             (Form::Baseline(baseline::Kernel::new()?), program_per_row)
-        } else if let Some(kernel) =
-            tiled::Kernel::variants().find(|k| holds_a_row(k.constants().cols))
-        {
+        } else if let Some(kernel) = self.tile(cores) {
             (Form::Tiled(kernel), split(kernel.constants().rows))
+        } else if let Some(kernel) =
+            by_row::Kernel::variants().find(|k| holds_a_row(k.constants().cols))
+        {
+            (Form::ByRow(kernel), split(1))
         } else if let Some(kernel) =
             sliced::Kernel::variants().find(|k| holds_a_row(k.constants().cols))
         {
@@ -82,35 +91,29 @@ impl<T: Float> LayerNormShape<T> {
         };
         Ok(Launch { form, split, m, n })
     }
-}
 
-impl<T: Float> Form<T> {
-    /// Every form but the baseline.
-    pub(super) fn general() -> impl Iterator<Item = Self> {
-        tiled::Kernel::variants()
-            .map(Self::Tiled)
-            .chain(sliced::Kernel::variants().map(Self::Sliced))
-            .chain(streamed::Kernel::variants().map(Self::Streamed))
-    }
-
-    pub(super) fn untyped(self) -> Result<Kernel> {
-        match self {
-            Self::Tiled(kernel) => kernel.untyped(),
-            Self::Sliced(kernel) => kernel.untyped(),
-            Self::Streamed(kernel) => kernel.untyped(),
-            Self::Baseline(kernel) => kernel.untyped(),
-        }
+    /// The tile for rows of this length, unless taking them one at a time is faster.
+    #[inline]
+    fn tile(&self, cores: Cores) -> Option<tiled::Kernel<T>> {
+        let kernel = tiled::Kernel::variants().find(|k| k.constants().cols >= self.columns)?;
+        let tiled::Constants {
+            rows, cols, reach, ..
+        } = kernel.constants();
+        let step = by_row::Kernel::<T>::variants().next()?.constants().step;
+        // A tile takes as long however few of its rows are real.
+        let one_at_a_time = self.rows * (self.columns.next_multiple_of(step) + PASS_COLUMNS);
+        let one_tile_each = cores.vector as usize * (rows * cols + PASS_COLUMNS);
+        (self.columns > cols - reach && one_at_a_time > one_tile_each).then_some(kernel)
     }
 }
 
-impl<T> Sealed for LayerNormShape<T> {}
-
-impl<T: Float> Shape for LayerNormShape<T> {
-    fn plan(&self, cores: Cores) -> Result<Plan> {
-        let Launch { form, split, .. } = self.launch(cores)?;
-        Ok(Plan {
-            kernel: form.untyped()?,
-            blocks: split.blocks,
-        })
+impl<T: Float> Sealed for LayerNormShape<T> {
+    fn rehearse(&self, dry_run: &DryRun) -> Result<()> {
+        length("rows", self.rows)?;
+        length("columns", self.columns)?;
+        let mut x = dry_run.tensor::<T>(&[self.rows, self.columns])?;
+        LayerNorm::new().run_in_place(dry_run, &mut x)
     }
 }
+
+impl<T: Float> Shape for LayerNormShape<T> {}

@@ -1,14 +1,20 @@
 //! Matmul's builder, argument checks and launch.
 
+mod constants;
+mod decoder;
 mod plan;
+#[cfg(feature = "testing")]
+pub(super) mod testing;
 
+use constants::with_constants;
 pub use plan::{BiasShape, MatmulShape};
 use plan::{Form, Launch};
 
-use super::operand::{check_apart, check_baseline_layout, check_shape, matrix, misshapen, stride};
-use crate::engine::{Context, Prepared};
+use super::baseline::check_baseline_layout;
+use crate::engine::{Context, DryRun, Prepared};
+use crate::extend::{Operand, axes, check_apart, check_shape, misshapen, stride};
 use crate::kernels::{matmul_baseline, matmul_full_bias, matmul_row_bias};
-use crate::{Float, Queue, Result, Stream, Tensor, TensorRef, constants};
+use crate::{Float, Queue, Result, Stream, Tensor, TensorRef};
 
 /// `x @ y + bias` for `x` of shape `[M, K]` and `y` of shape `[K, N]`. It is not batched.
 ///
@@ -79,10 +85,13 @@ impl<'a, T: Float> Matmul<'a, T> {
     ///
     /// As for [`Context::prepare`].
     pub fn prepare(context: &Context) -> Result<Prepared> {
-        let kernels = Form::<T>::general().map(Form::untyped);
-        let mut prepared = context.prepare(kernels.collect::<Result<Vec<_>>>()?)?;
-        prepared.load_constants()?;
-        Ok(prepared)
+        let dry_run = DryRun::new(context);
+        let x = dry_run.tensor::<T>(&[1, 1])?;
+        Self::new().run_into(&dry_run, &x, &x, &mut *dry_run.tensor(&[1, 1])?)?;
+        let full = Matmul::new().bias(&x);
+        full.run_into(&dry_run, &x, &x, &mut *dry_run.tensor(&[1, 1])?)?;
+        Self::new().run_into_f32(&dry_run, &x, &x, &mut dry_run.tensor(&[1, 1])?)?;
+        dry_run.prepare()
     }
 
     /// Enqueues the op, and returns its result in a new tensor.
@@ -114,28 +123,36 @@ impl<'a, T: Float> Matmul<'a, T> {
         let [m, n, k] = self.sizes(x, y)?;
         let bias_shape = self.bias_shape(m, n)?;
         check_shape("out", out, &[m, n])?;
-        let inputs = [("x", x), ("y", y), ("bias", self.bias.unwrap_or(x))];
-        for input in inputs {
-            check_apart(("out", out), input)?;
-        }
+        let inputs = [
+            Operand::new("x", x),
+            Operand::new("y", y),
+            Operand::optional("bias", self.bias).or_same_as(out),
+        ];
+        check_apart([Operand::new("out", out)], inputs)?;
         if self.baseline {
-            check_baseline_layout("matmul", &inputs)?;
-            check_baseline_layout("matmul", &[("out", out)])?;
+            let bias = self.bias.unwrap_or(x);
+            check_baseline_layout(
+                "matmul",
+                &[("x", x), ("y", y), ("bias", bias), ("out", out)],
+            )?;
         }
         let shape = MatmulShape::new(m, n, k)
             .transpose_y(self.transpose_y)
             .bias(bias_shape)
             .out_stride(out.row_stride())
             .baseline(self.baseline);
+        let launch = shape.launch(queue.cores())?;
         // SAFETY: the operands are checked, and the plan is for their shape.
-        unsafe { self.launch(queue, shape.launch(queue.cores())?, x, y, out) }
+        with_constants(queue, |ones, zeros| unsafe {
+            self.launch(queue, launch, [x, y, ones, zeros], out)
+        })
     }
 
     /// M, N and K.
     #[inline]
     fn sizes(&self, x: &TensorRef<T>, y: &TensorRef<T>) -> Result<[usize; 3]> {
-        let [m, k] = matrix("x", x)?;
-        match (matrix("y", y)?, self.transpose_y) {
+        let [m, k] = axes("x", x)?;
+        match (axes("y", y)?, self.transpose_y) {
             ([depth, n], false) | ([n, depth], true) if depth == k => Ok([m, n, k]),
             (_, false) => Err(misshapen(
                 "y",
@@ -181,11 +198,9 @@ impl<'a, T: Float> Matmul<'a, T> {
             blocks,
             mnk: [m, n, k],
         }: Launch<T>,
-        x: &TensorRef<T>,
-        y: &TensorRef<T>,
+        [x, y, ones, zeros]: [&TensorRef<T>; 4],
         out: &mut TensorRef<T>,
     ) -> Result<()> {
-        let zeros = &*constants::zeros(queue)?;
         let bias = self.bias.unwrap_or(zeros);
         let (x_stride, y_stride, out_stride) = (stride(x), stride(y), stride(out));
         match form {
@@ -194,7 +209,7 @@ impl<'a, T: Float> Matmul<'a, T> {
                     x,
                     y,
                     bias,
-                    ones: &constants::ones(queue)?,
+                    ones,
                     out,
                     m,
                     n,
@@ -228,13 +243,11 @@ impl<'a, T: Float> Matmul<'a, T> {
             }
             Form::Baseline(kernel) => {
                 // The plan has shown that `T` is f16, which the compiler cannot see.
-                let ([x, y, bias], mut out) =
-                    ([x, y, bias].map(TensorRef::as_words), out.as_words_mut());
                 let args = matmul_baseline::Args {
-                    out: &mut out.reinterpret_mut(),
-                    x: &x.reinterpret(),
-                    y: &y.reinterpret(),
-                    bias: &bias.reinterpret(),
+                    out: &mut out.view_as_mut()?,
+                    x: &x.view_as()?,
+                    y: &y.view_as()?,
+                    bias: &bias.view_as()?,
                 };
                 // SAFETY: each operand is contiguous, and exactly the kernel's tile.
                 unsafe { kernel.launch(queue, blocks, args) }

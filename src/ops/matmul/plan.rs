@@ -2,14 +2,22 @@
 
 use std::marker::PhantomData;
 
+use super::Matmul;
+use crate::engine::DryRun;
+use crate::extend::length;
 use crate::kernels::{
-    matmul_baseline as baseline, matmul_full_bias as full_bias, matmul_row_bias as row_bias,
+    matmul_baseline as baseline, matmul_f32_result as f32_result, matmul_full_bias as full_bias,
+    matmul_row_bias as row_bias,
 };
-use crate::ops::plan::{Plan, Sealed, Shape, beyond_baseline, length};
-use crate::{Cores, DType, Error, Float, Kernel, Result};
+use crate::ops::baseline::beyond_baseline;
+use crate::ops::shape::{Sealed, Shape};
+use crate::{Cores, DType, Error, Float, Queue, Result};
 
 /// The transfer that stores a result tile silently cuts its row stride to 32 bits.
 const MAX_OUT_STRIDE: usize = u32::MAX as usize;
+
+/// The cube works on so many columns at once.
+const NARROWEST: usize = 16;
 
 /// The kinds of bias that a [`Matmul`](super::Matmul) takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,8 +91,7 @@ impl<T: Float> MatmulShape<T> {
         Self { out_stride, ..self }
     }
 
-    #[doc(hidden)]
-    pub fn baseline(self, baseline: bool) -> Self {
+    pub(super) fn baseline(self, baseline: bool) -> Self {
         Self { baseline, ..self }
     }
 
@@ -107,11 +114,31 @@ impl<T: Float> MatmulShape<T> {
         };
         let tiles = self.m.div_ceil(rows) * self.n.div_ceil(cols);
         length("tiles", tiles)?;
-        let blocks = tiles.min(cores.cube.max(1) as usize);
+        // With a row bias, the kernel narrows its tiles until every program has one.
+        let narrowest = if matches!(form, Form::RowBias(_)) {
+            NARROWEST
+        } else {
+            cols
+        };
+        let blocks =
+            (self.m.div_ceil(rows) * self.n.div_ceil(narrowest)).min(cores.cube.max(1) as usize);
         Ok(Launch { form, blocks, mnk })
     }
 
     /// The kernel, and the rows and columns of its tile.
+    /// The kernel for an f32 result has the tiles of the one for a row bias.
+    #[inline]
+    pub(super) fn f32_launch(
+        &self,
+        cores: Cores,
+    ) -> Result<(f32_result::Kernel<T>, usize, [i32; 3])> {
+        let Launch { blocks, mnk, .. } = self.launch(cores)?;
+        let ((_, tile), transposed) = (self.general_form()?, usize::from(self.transpose_y));
+        let kernel =
+            f32_result::Kernel::select(|c| [c.rows, c.cols] == tile && c.transposed == transposed)?;
+        Ok((kernel, blocks, mnk))
+    }
+
     #[inline]
     fn general_form(&self) -> Result<(Form<T>, [usize; 2])> {
         let transposed = usize::from(self.transpose_y);
@@ -152,31 +179,28 @@ impl<T: Float> MatmulShape<T> {
     }
 }
 
-impl<T: Float> Form<T> {
-    /// Every form but the baseline.
-    pub(super) fn general() -> impl Iterator<Item = Self> {
-        row_bias::Kernel::variants()
-            .map(Self::RowBias)
-            .chain(full_bias::Kernel::variants().map(Self::FullBias))
-    }
-
-    pub(super) fn untyped(self) -> Result<Kernel> {
-        match self {
-            Self::RowBias(kernel) => kernel.untyped(),
-            Self::FullBias(kernel) => kernel.untyped(),
-            Self::Baseline(kernel) => kernel.untyped(),
-        }
-    }
-}
-
-impl<T> Sealed for MatmulShape<T> {}
-
-impl<T: Float> Shape for MatmulShape<T> {
-    fn plan(&self, cores: Cores) -> Result<Plan> {
-        let Launch { form, blocks, .. } = self.launch(cores)?;
-        Ok(Plan {
-            kernel: form.untyped()?,
-            blocks,
-        })
+impl<T: Float> Sealed for MatmulShape<T> {
+    fn rehearse(&self, dry_run: &DryRun) -> Result<()> {
+        // Sizes past the limits are refused by their own names, before any is multiplied out.
+        self.launch(dry_run.cores())?;
+        let Self { m, n, k, .. } = *self;
+        let y = dry_run.tensor::<T>(&if self.transpose_y { [n, k] } else { [k, n] })?;
+        let bias = match self.bias {
+            BiasShape::None => None,
+            BiasShape::Row => Some(dry_run.tensor(&[n])?),
+            BiasShape::Full => Some(dry_run.tensor(&[m, n])?),
+        };
+        let op = Matmul {
+            bias: bias.as_deref(),
+            ..Matmul::new().transpose_y(self.transpose_y)
+        };
+        op.run_into(
+            dry_run,
+            &*dry_run.tensor(&[m, k])?,
+            &y,
+            &mut *dry_run.tensor(&[m, n])?,
+        )
     }
 }
+
+impl<T: Float> Shape for MatmulShape<T> {}

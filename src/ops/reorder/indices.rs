@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 
-use crate::ops::plan::length;
-use crate::{Element, Error, Result, Stream, Tensor, TensorRef};
+use crate::extend::length;
+use crate::{Element, Error, Result, Stream, Tensor};
 
 /// A type of on-device index: `i32`, `i64`, or `u32`, whose maximum stands for -1.
 pub trait IndexElement: Element {
     /// What the kernel reads it as. No row has a number that needs the sign bit.
-    #[doc(hidden)]
     type Signed: Element;
 }
 
@@ -39,7 +38,7 @@ impl IndexElement for i64 {
 /// ```
 #[derive(Debug)]
 pub struct Indices {
-    values: Tensor<i32>,
+    pub(super) values: Tensor<i32>,
     source_rows: usize,
 }
 
@@ -92,9 +91,5 @@ impl Indices {
     /// The rows of the tensors that they can reorder.
     pub fn source_rows(&self) -> usize {
         self.source_rows
-    }
-
-    pub(super) fn values(&self) -> &TensorRef<i32> {
-        &self.values
     }
 }

@@ -2,14 +2,17 @@
 
 mod indices;
 mod plan;
+#[cfg(feature = "testing")]
+pub(super) mod testing;
 
 pub use indices::{IndexElement, Indices};
 pub use plan::ReorderShape;
-use plan::{Form, Launch, general_kernels};
+use plan::{Form, Launch};
 
-use super::operand::{check_apart, check_baseline_layout, check_shape, matrix, misshapen, stride};
-use super::plan::beyond_baseline;
-use crate::engine::{Context, Prepared};
+use super::baseline::{beyond_baseline, check_baseline_layout};
+use super::shape::Sealed;
+use crate::engine::{Context, DryRun, Prepared};
+use crate::extend::{Operand, axes, check_apart, check_shape, misshapen, stride};
 use crate::kernels::{reorder_baseline, reorder_by_row, reorder_tiled};
 use crate::{Float, Queue, Result, Stream, Tensor, TensorRef, TensorViewMut};
 
@@ -41,7 +44,7 @@ use crate::{Float, Queue, Result, Stream, Tensor, TensorRef, TensorViewMut};
 pub struct Reorder<'a, I: IndexElement = i32> {
     indices: &'a TensorRef<I>,
     /// What `indices` came from, if they were validated.
-    checked: Option<&'a Indices>,
+    checked_rows: Option<usize>,
     flag: Option<&'a mut TensorRef<i32>>,
     baseline: bool,
 }
@@ -50,8 +53,8 @@ impl<'a> Reorder<'a> {
     /// With validated indices. `x` must have the rows that they were validated against.
     pub fn new(indices: &'a Indices) -> Self {
         Self {
-            checked: Some(indices),
-            ..Self::on_device(indices.values())
+            checked_rows: Some(indices.source_rows()),
+            ..Self::on_device(&indices.values)
         }
     }
 
@@ -62,8 +65,10 @@ impl<'a> Reorder<'a> {
     ///
     /// As for [`Context::prepare`].
     pub fn prepare(context: &Context) -> Result<Prepared> {
-        let kernels = general_kernels::<i32>().chain(general_kernels::<i64>());
-        context.prepare(kernels.collect::<Result<Vec<_>>>()?)
+        let dry_run = DryRun::new(context);
+        ReorderShape::<f32, i32>::new(1, 1, 1).rehearse(&dry_run)?;
+        ReorderShape::<f32, i64>::new(1, 1, 1).rehearse(&dry_run)?;
+        dry_run.prepare()
     }
 }
 
@@ -75,7 +80,7 @@ impl<'a, I: IndexElement> Reorder<'a, I> {
     pub fn on_device(indices: &'a TensorRef<I>) -> Self {
         Self {
             indices,
-            checked: None,
+            checked_rows: None,
             flag: None,
             baseline: false,
         }
@@ -123,16 +128,14 @@ impl<'a, I: IndexElement> Reorder<'a, I> {
     ) -> Result<()> {
         let [source_rows, rows, columns] = self.sizes(x)?;
         check_shape("out", out, &[rows, columns])?;
-        check_apart(("out", out), ("x", x))?;
-        check_apart(("out", out), ("indices", self.indices))?;
-        if let Some(flag) = self.flag.as_deref() {
-            if flag.len() != 1 {
-                return Err(misshapen("flag", "of one element", flag));
-            }
-            check_apart(("flag", flag), ("x", x))?;
-            check_apart(("flag", flag), ("indices", self.indices))?;
-            check_apart(("flag", flag), ("out", out))?;
+        let flag = self.flag.as_deref();
+        if let Some(flag) = flag.filter(|flag| flag.len() != 1) {
+            return Err(misshapen("flag", "of one element", flag));
         }
+        check_apart(
+            [Operand::new("out", out), Operand::optional("flag", flag)],
+            [Operand::new("x", x), Operand::new("indices", self.indices)],
+        )?;
         if self.baseline {
             check_baseline_layout("reorder", &[("x", x), ("out", out)])?;
         }
@@ -144,18 +147,16 @@ impl<'a, I: IndexElement> Reorder<'a, I> {
     /// The rows of `x`, the rows of the result, and the columns of both.
     #[inline]
     fn sizes<T>(&self, x: &TensorRef<T>) -> Result<[usize; 3]> {
-        let [source_rows, columns] = matrix("x", x)?;
-        if let Some(checked) = self.checked.map(Indices::source_rows)
+        let [source_rows, columns] = axes("x", x)?;
+        if let Some(checked) = self.checked_rows
             && checked != source_rows
         {
             let expected =
                 format_args!("of the {checked} rows that `indices` were checked against");
             return Err(misshapen("x", expected, x));
         }
-        match *self.indices.shape() {
-            [rows] => Ok([source_rows, rows, columns]),
-            _ => Err(misshapen("indices", "of one axis", self.indices)),
-        }
+        let [rows] = axes("indices", self.indices)?;
+        Ok([source_rows, rows, columns])
     }
 
     /// # Safety
@@ -182,8 +183,8 @@ impl<'a, I: IndexElement> Reorder<'a, I> {
         // The general forms have one signature, but each its own generated struct.
         macro_rules! launch {
             ($kernel:ident: $module:ident) => {{
-                let (x, indices) = (&*x.as_words(), &*self.indices.reinterpret());
-                let out = &mut *out.as_words_mut();
+                let (x, indices) = (&*x.view_as()?, &*self.indices.reinterpret());
+                let out = &mut *out.view_as_mut()?;
                 let (share, x_stride, out_stride) = (split.share, stride(x), stride(out));
                 let args = $module::Args {
                     x,
@@ -207,12 +208,12 @@ impl<'a, I: IndexElement> Reorder<'a, I> {
             Form::Tiled(kernel) => launch!(kernel: reorder_tiled),
             Form::ByRow(kernel) => launch!(kernel: reorder_by_row),
             Form::Baseline(kernel) => {
-                let Some(checked) = self.checked else {
+                if self.checked_rows.is_none() {
                     return Err(beyond_baseline("reorder", "checked indices"));
-                };
+                }
                 let args = reorder_baseline::Args {
                     x,
-                    indices: checked.values(),
+                    indices: &self.indices.view_as()?,
                     out,
                     s: rows,
                 };

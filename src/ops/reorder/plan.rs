@@ -2,15 +2,15 @@
 
 use std::marker::PhantomData;
 
-use super::indices::IndexElement;
+use super::{IndexElement, Reorder};
+use crate::engine::DryRun;
+use crate::extend::{MAX_LENGTH, RowSplit, length, length_within};
 use crate::kernels::{
     reorder_baseline as baseline, reorder_by_row as by_row, reorder_tiled as tiled,
 };
-use crate::ops::plan::{
-    MAX_LENGTH, Plan, RowSplit, Sealed, Shape, beyond_baseline, check_baseline_offsets,
-    check_baseline_size, length, length_within,
-};
-use crate::{Cores, Element, Float, Kernel, Result};
+use crate::ops::baseline::{beyond_baseline, check_baseline_offsets, check_baseline_size};
+use crate::ops::shape::{Sealed, Shape};
+use crate::{Cores, Float, Queue, Result};
 
 /// The sizes of a [`Reorder`](super::Reorder) of elements `T` by indices `I`. See [`Shape`].
 #[derive(Clone, Copy, Debug)]
@@ -50,8 +50,7 @@ impl<T: Float, I: IndexElement> ReorderShape<T, I> {
         }
     }
 
-    #[doc(hidden)]
-    pub fn baseline(self, baseline: bool) -> Self {
+    pub(super) fn baseline(self, baseline: bool) -> Self {
         Self { baseline, ..self }
     }
 
@@ -107,26 +106,14 @@ impl<T: Float, I: IndexElement> ReorderShape<T, I> {
     }
 }
 
-/// Every kernel for indices of type `I`, but the baseline.
-pub(super) fn general_kernels<I: Element>() -> impl Iterator<Item = Result<Kernel>> {
-    tiled::Kernel::<I>::variants()
-        .map(tiled::Kernel::untyped)
-        .chain(by_row::Kernel::<I>::variants().map(by_row::Kernel::untyped))
-}
-
-impl<T, I> Sealed for ReorderShape<T, I> {}
-
-impl<T: Float, I: IndexElement> Shape for ReorderShape<T, I> {
-    fn plan(&self, cores: Cores) -> Result<Plan> {
-        let Launch { form, split, .. } = self.launch(cores)?;
-        let kernel = match form {
-            Form::Tiled(kernel) => kernel.untyped(),
-            Form::ByRow(kernel) => kernel.untyped(),
-            Form::Baseline(kernel) => kernel.untyped(),
-        }?;
-        Ok(Plan {
-            kernel,
-            blocks: split.blocks,
-        })
+impl<T: Float, I: IndexElement> Sealed for ReorderShape<T, I> {
+    fn rehearse(&self, dry_run: &DryRun) -> Result<()> {
+        // Sizes past the limits are refused by their own names, before any is multiplied out.
+        self.launch(dry_run.cores())?;
+        let x = dry_run.tensor::<T>(&[self.source_rows, self.columns])?;
+        let mut out = dry_run.tensor(&[self.rows, self.columns])?;
+        Reorder::<I>::on_device(&*dry_run.tensor(&[self.rows])?).run_into(dry_run, &x, &mut out)
     }
 }
+
+impl<T: Float, I: IndexElement> Shape for ReorderShape<T, I> {}

@@ -36,7 +36,6 @@ def locked_updates(X: tl.tensor, Out: tl.tensor) -> None:
     # The same operands from every program, so that their order does not matter.
     first = tl.load(X + lanes)
     tl.atomic_cas(Out + 3 * SLOT + lanes, first, first + 100)
-    # Last, because the compiled exchange overwrites its operand.
     tl.atomic_xchg(Out + 4 * SLOT + lanes, first)
 
 

@@ -1,12 +1,10 @@
 //! One call of each op on seeded data and guarded memory, checked against the reference.
 
-use ascend_aot::ops::{
-    BiasShape, IndexElement, Indices, LayerNorm, LayerNormShape, Matmul, MatmulShape, Reorder,
-    reference,
-};
+use ascend_aot::ops::{BiasShape, IndexElement, Indices, LayerNorm, Matmul, Reorder};
 use ascend_aot::{Float, Stream};
 
 use super::guarded::Guarded;
+use super::reference;
 use super::{assert_within, random, same_bits, words};
 
 #[derive(Clone, Copy, Debug)]
@@ -35,10 +33,6 @@ impl LayerNormCase {
             eps: 1e-5,
             baseline: false,
         }
-    }
-
-    pub fn shape<T: Float>(&self) -> LayerNormShape<T> {
-        LayerNormShape::new(self.rows, self.columns).baseline(self.baseline)
     }
 }
 
@@ -134,14 +128,6 @@ impl MatmulCase {
     pub fn y_shape(&self) -> [usize; 2] {
         let [_, n, k] = self.mnk;
         if self.transpose_y { [n, k] } else { [k, n] }
-    }
-
-    pub fn shape<T: Float>(&self) -> MatmulShape<T> {
-        let [m, n, k] = self.mnk;
-        MatmulShape::new(m, n, k)
-            .bias(self.bias)
-            .transpose_y(self.transpose_y)
-            .baseline(self.baseline)
     }
 }
 

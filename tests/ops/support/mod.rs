@@ -12,10 +12,11 @@ macro_rules! for_each_float {
 #[macro_use]
 pub mod guarded;
 pub mod cases;
+pub mod reference;
 
 use std::fmt::Debug;
 
-use ascend_aot::ops::reference::Expected;
+use ascend_aot::testing::Expected;
 use ascend_aot::{Device, Element, Float, Stream, Tensor};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -87,16 +88,11 @@ pub fn upload<T: Float>(stream: &Stream, values: &[f32], shape: &[usize]) -> Ten
 
 #[track_caller]
 pub fn assert_within<T: Float>(expected: &Expected, found: &[T], context: impl Debug) {
-    assert_eq!(found.len(), expected.values.len(), "{context:?}");
-    let comparison = expected.compare(found);
-    let at = comparison.position;
+    let comparison = reference::compare(expected, found);
     assert!(
         comparison.passed(),
-        "{} {context:?}: element {at} is {:?}, not {} +- {:e}",
-        T::DTYPE,
-        found[at],
-        expected.values[at],
-        expected.tolerance::<T>(at),
+        "{} {context:?}: {comparison}",
+        T::DTYPE
     );
 }
 

@@ -375,3 +375,125 @@ pub mod count {
         }
     }
 }
+
+/// Launches the Triton kernel `shift`.
+///
+#[doc = "```text\nsamples.py: shift\n\nshift[Bias=any,SHAPE=(2,8)]\nshift[Bias=None,SHAPE=(2,8)]\n```"]
+#[allow(dead_code, non_camel_case_types, non_snake_case, unsafe_code, unused_variables, clippy::all, clippy::pedantic)]
+pub mod shift {
+    /// The `tl.constexpr` values that a variant is compiled with.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct Constants {
+        /// `Bias`
+        pub bias: &'static str,
+        /// `SHAPE`
+        pub shape: &'static str,
+    }
+
+    static VARIANTS: [([::ascend_aot::DType; 0], Constants); 2] = [
+        ([], Constants { bias: "any", shape: "(2,8)" }),
+        ([], Constants { bias: "None", shape: "(2,8)" }),
+    ];
+
+    /// The run-time arguments. The kernel receives only a tensor's address.
+    pub struct Args<'a> {
+        /// `Y`, which the kernel writes
+        pub y: &'a mut ::ascend_aot::TensorRef<f32>,
+        /// `Bias`, which the kernel reads
+        pub bias: &'a ::ascend_aot::TensorRef<f32>,
+        /// `keep`
+        pub keep: bool,
+    }
+
+    /// One compiled variant.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Kernel {
+        row: usize,
+        types: ::core::marker::PhantomData<()>,
+    }
+
+    impl Kernel {
+        const TYPES: [::ascend_aot::DType; 0] = [];
+
+        /// The variants for these types, in the manifest's order.
+        #[inline]
+        pub fn variants() -> impl ::core::iter::Iterator<Item = Self> {
+            (0..VARIANTS.len())
+                .filter(|&row| VARIANTS[row].0 == Self::TYPES)
+                .map(|row| Self { row, types: ::core::marker::PhantomData })
+        }
+
+        /// The first variant for these types.
+        ///
+        /// # Errors
+        ///
+        /// If the manifest does not list these types.
+        #[inline]
+        pub fn new() -> ::ascend_aot::Result<Self> {
+            Self::select(|_| true)
+        }
+
+        /// The first variant for these types whose constants are `wanted`.
+        ///
+        /// # Errors
+        ///
+        /// If there is none. The message lists those that there are.
+        #[inline]
+        pub fn select(mut wanted: impl ::core::ops::FnMut(&Constants) -> bool) -> ::ascend_aot::Result<Self> {
+            Self::variants().find(|kernel| wanted(&VARIANTS[kernel.row].1)).ok_or_else(|| {
+                super::EMBEDDED.no_variant("shift", &Self::TYPES, Self::variants().count() > 0)
+            })
+        }
+
+        /// The constants that this variant is compiled with.
+        #[inline]
+        pub fn constants(self) -> Constants {
+            VARIANTS[self.row].1
+        }
+
+        /// The same variant without its Rust types, as the engine layer prepares it.
+        ///
+        /// # Errors
+        ///
+        /// If the embedded bundle is damaged.
+        pub fn untyped(self) -> ::ascend_aot::Result<::ascend_aot::Kernel> {
+            super::EMBEDDED.kernel(7 + self.row).cloned()
+        }
+
+        /// Enqueues the kernel. The queue provides its workspace and locks, and a stream keeps
+        /// the tensors alive until the work has finished. An empty grid launches nothing.
+        ///
+        /// # Errors
+        ///
+        /// If a tensor belongs to another stream, the grid has over 65535 blocks, the kernel is
+        /// not compiled for the device, or the runtime refuses the launch. A fault on the device
+        /// is reported later, by the next wait.
+        ///
+        /// # Safety
+        ///
+        /// Nothing on a card checks a kernel's accesses, so with this grid and these scalars the
+        /// kernel must:
+        ///
+        /// - read only within the tensors that it is given, and write only within the `&mut` ones;
+        /// - not let two blocks race on the same element, other than by atomics;
+        /// - end.
+        ///
+        /// The emulator's checker tests all three for the inputs that it is shown.
+        #[inline]
+        pub unsafe fn launch(
+            self,
+            queue: &impl ::ascend_aot::Queue,
+            grid: impl ::core::convert::Into<::ascend_aot::Grid>,
+            args: Args<'_>,
+        ) -> ::ascend_aot::Result<()> {
+            let kernel = super::EMBEDDED.kernel(7 + self.row)?;
+            let args = [
+                ::ascend_aot::Arg::output(args.y),
+                ::ascend_aot::Arg::input(args.bias),
+                ::ascend_aot::Arg::scalar(args.keep as i32),
+            ];
+            // SAFETY: `Args` is this kernel's signature, and the rest is the caller's duty.
+            unsafe { kernel.launch_typed(queue, grid, &args) }
+        }
+    }
+}

@@ -31,3 +31,11 @@ def count(Y, n, BLOCK: tl.constexpr):
     for start in range(0, n, BLOCK):
         offsets = start + tl.arange(0, BLOCK)
         tl.store(Y + offsets, offsets, mask=offsets < n)
+
+
+@triton.jit
+def shift(Y, Bias, keep, SHAPE: tl.constexpr):
+    value = tl.sum(tl.full(SHAPE, 1.0, tl.float32))
+    if Bias is not None:
+        value += tl.load(Bias)
+    tl.store(Y, tl.where(not keep, -value, value))
