@@ -1,0 +1,10 @@
+//! The decoder's ops, on whichever device the environment chooses.
+
+mod faults;
+mod host_cost;
+mod in_place;
+mod pytorch;
+mod refusals;
+mod samples;
+mod support;
+mod targets;
