@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 
-use ascend_aot::engine::{Prepared, Workspace};
+use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::{Arg, Bundle, DType, Element, Kernel};
 use smallvec::SmallVec;
 
@@ -23,10 +23,38 @@ pub struct ascend_aot_bundle(Bundle);
 /// One variant of a bundle's kernel, prepared for one ACL context.
 pub struct ascend_aot_kernel {
     kernel: Kernel,
-    prepared: Prepared,
+    pub(crate) prepared: Prepared,
+}
+
+impl ascend_aot_kernel {
+    /// # Safety
+    ///
+    /// Each pointer is null or valid.
+    pub(crate) unsafe fn load(
+        context: &Context,
+        bundle: *const ascend_aot_bundle,
+        function: *const c_char,
+        select: *const c_char,
+    ) -> Result<Self> {
+        // SAFETY: the caller's duty is the same.
+        let kernel = unsafe {
+            let function = string("function", function)?.to_string_lossy();
+            let select = if select.is_null() {
+                c""
+            } else {
+                string("select", select)?
+            };
+            borrow("bundle", bundle)?
+                .0
+                .kernel(&function, &select.to_string_lossy())?
+        };
+        let prepared = context.prepare([kernel.clone()])?;
+        Ok(Self { kernel, prepared })
+    }
 }
 
 /// The blocks of a launch. Their product is at most 65535; if it is 0, nothing is launched.
+/// So write ASCEND_AOT_GRID(3), never {3}, which C fills up with zeros.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ascend_aot_grid {
@@ -168,17 +196,7 @@ pub unsafe extern "C" fn ascend_aot_kernel_prepare(
     // SAFETY: the caller's duty is the same.
     guard(|| unsafe {
         produce_handle("kernel", kernel, || {
-            let function = string("function", function)?.to_string_lossy();
-            let select = if select.is_null() {
-                c""
-            } else {
-                string("select", select)?
-            };
-            let kernel = borrow("bundle", bundle)?
-                .0
-                .kernel(&function, &select.to_string_lossy())?;
-            let prepared = borrow("context", context)?.0.prepare([kernel.clone()])?;
-            Ok(ascend_aot_kernel { kernel, prepared })
+            ascend_aot_kernel::load(&borrow("context", context)?.0, bundle, function, select)
         })
     })
 }

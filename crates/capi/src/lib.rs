@@ -4,8 +4,13 @@
 #![allow(non_camel_case_types)]
 
 mod context;
+#[forbid(unsafe_code)]
 mod failure;
 mod kernel;
+/// cbindgen:ignore
+#[cfg(feature = "llm")]
+mod llm;
+mod op;
 mod ops;
 mod pointer;
 mod status;

@@ -1,6 +1,7 @@
 //! Reading and writing through the caller's host pointers.
 
 use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use crate::failure::{Failure, Result};
@@ -32,6 +33,15 @@ pub(crate) unsafe fn borrow<'a, T>(name: &str, pointer: *const T) -> Result<&'a 
     check(name, pointer)?;
     // SAFETY: it is not null, and the caller vouches for the rest.
     Ok(unsafe { &*pointer })
+}
+
+/// # Safety
+///
+/// `pointer` is null, or valid and ours alone.
+pub(crate) unsafe fn borrow_mut<'a, T>(name: &str, pointer: *mut T) -> Result<&'a mut T> {
+    check(name, pointer)?;
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    Ok(unsafe { &mut *pointer })
 }
 
 /// # Safety
@@ -114,30 +124,68 @@ pub(crate) unsafe fn destroy<T>(
     Ok(())
 }
 
-/// Borrows an argument struct that may come from a later header. Fields past the end of `T` must be
-/// zero, which always means "as before the field existed".
+/// An argument struct that starts with its own size, and gains fields only at its end. Zero in such
+/// a field always means "as before the field existed".
 ///
 /// # Safety
 ///
-/// `T` starts with a `usize`. `args` is null, or points at as many bytes as that `usize` says.
+/// The struct is `repr(C)`, starts with a `usize`, and is valid with any bytes.
+pub(crate) unsafe trait Growable: Copy {
+    /// Its size in each release that changed it, on a 64-bit host.
+    const RELEASED_SIZES: &[usize];
+}
+
+/// Reads an argument struct that may come from an earlier or a later header.
+///
+/// # Safety
+///
+/// `args` is null, or points at as many bytes as its first field says.
 #[inline]
-pub(crate) unsafe fn growable<'a, T>(args: *const T) -> Result<&'a T> {
+pub(crate) unsafe fn growable<T: Growable>(args: *const T) -> Result<T> {
     check("args", args)?;
     // SAFETY: every release of the struct starts with its size.
     let size = unsafe { args.cast::<usize>().read() };
-    if !(size_of::<T>()..=MAX_STRUCT_SIZE).contains(&size) {
+    if size == size_of::<T>() {
+        // SAFETY: the caller's struct is a whole `T`.
+        return Ok(unsafe { args.read() });
+    }
+    if !T::RELEASED_SIZES.contains(&size) && !(size_of::<T>()..=MAX_STRUCT_SIZE).contains(&size) {
         let expected = format_args!("the struct's sizeof, {}", size_of::<T>());
         return Err(Failure::invalid("args.struct_size", expected, size));
     }
-    // SAFETY: the caller's struct has `size` bytes, which include a whole `T`.
-    let (known, newer) = unsafe {
-        (
-            &*args,
-            slice::from_raw_parts(args.add(1).cast::<u8>(), size - size_of::<T>()),
-        )
-    };
+    // SAFETY: the caller's struct has `size` bytes.
+    let bytes = unsafe { slice::from_raw_parts(args.cast::<u8>(), size) };
+    let (known, newer) = bytes.split_at(size.min(size_of::<T>()));
     if newer.iter().any(|&byte| byte != 0) {
         return Err(Failure::UnknownField);
     }
-    Ok(known)
+    let mut whole = MaybeUninit::<T>::zeroed();
+    // SAFETY: `known` is no longer than a `T`, which is valid with any bytes.
+    unsafe {
+        ptr::copy_nonoverlapping(known.as_ptr(), whole.as_mut_ptr().cast(), known.len());
+        Ok(whole.assume_init())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Grown([usize; 4]);
+
+    // SAFETY: it is an array of numbers, whose first is the size.
+    unsafe impl Growable for Grown {
+        const RELEASED_SIZES: &[usize] = &[16];
+    }
+
+    #[test]
+    fn a_struct_of_a_released_size_gets_zeros_for_the_fields_that_it_lacks() {
+        // SAFETY: no size is more than the array's.
+        let read = |words: [usize; 4]| unsafe { growable(words.as_ptr().cast::<Grown>()) }.ok();
+        assert_eq!(read([16, 7, 8, 9]), Some(Grown([16, 7, 0, 0])));
+        assert_eq!(read([32, 7, 8, 9]), Some(Grown([32, 7, 8, 9])));
+        assert_eq!(read([24, 7, 8, 9]), None);
+    }
 }

@@ -1,4 +1,4 @@
-//! What the ops' entry points share: the prepared handle, and the steps around each op's own part.
+//! What the ops' entry points share: the steps around each op's own part.
 
 use std::ffi::c_void;
 
@@ -7,7 +7,8 @@ use ascend_aot::{Float, Queue, bf16, f16};
 
 use crate::context::ascend_aot_context;
 use crate::failure::{Failure, Result};
-use crate::pointer::{borrow, destroy, growable, produce, produce_handle};
+use crate::op::ascend_aot_op;
+use crate::pointer::{Growable, borrow, growable, produce, produce_handle};
 use crate::status::{ascend_aot_status, guard};
 use crate::tensor::{
     ASCEND_AOT_DTYPE_BF16, ASCEND_AOT_DTYPE_F16, ASCEND_AOT_DTYPE_F32, ascend_aot_dtype,
@@ -17,30 +18,15 @@ use crate::tensor::{
 /// A query imagines its tensors this many bytes apart, far more than any device has.
 const QUERY_SPACING: usize = usize::MAX / 16 + 1;
 
-/// A built-in op, prepared for one ACL context. It owns its kernels and constant buffers.
-pub struct ascend_aot_op(Prepared);
+/// An op's argument struct.
+pub(crate) trait OpArgs: Growable {
+    /// The tensor that [`dtype`](Self::dtype) is of.
+    const TYPED: &str = "x";
 
-/// Unloads an op's kernels and frees its constants, under the context that prepared it. If that
-/// fails, the handle is not freed, and the call may be repeated.
-///
-/// # Safety
-///
-/// `op` is null, or a live handle that no other thread is using. All work enqueued with it has
-/// finished, and no graph that captured it will be replayed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ascend_aot_op_destroy(op: *mut ascend_aot_op) -> ascend_aot_status {
-    // SAFETY: the caller's duty is the same.
-    guard(|| unsafe { destroy(op, |op| op.0.release()) })
-}
-
-/// An op's argument struct, which starts with its own size.
-pub(super) trait OpArgs: Copy {
     fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor>;
 
-    /// The type of `x`, which the other float tensors share.
+    /// The type that the float tensors share.
     fn dtype(&self) -> ascend_aot_dtype;
-
-    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared>;
 
     /// # Safety
     ///
@@ -48,9 +34,14 @@ pub(super) trait OpArgs: Copy {
     unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()>;
 }
 
+/// An op that can be prepared for a type alone.
+pub(super) trait Preparable {
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared>;
+}
+
 /// Evaluates `$body` with `$T` as the float type that `$dtype` names.
 macro_rules! with_float {
-    ($name:literal, $dtype:expr, $T:ident => $body:expr) => {
+    ($name:expr, $dtype:expr, $T:ident => $body:expr) => {
         match $dtype {
             ASCEND_AOT_DTYPE_F16 => {
                 type $T = f16;
@@ -69,22 +60,31 @@ macro_rules! with_float {
     };
 }
 
-/// The workspace size, if `enqueue` would accept these tensors once they had memory of their own.
+/// The call, as it would be if its tensors had memory of their own.
+///
+/// # Safety
+///
+/// `args` is null or valid.
+pub(crate) unsafe fn rehearse<A: OpArgs>(context: &Context, args: *const A) -> Result<DryRun> {
+    // SAFETY: the caller's duty is the same.
+    let mut args = unsafe { growable(args) }?;
+    for (tensor, slot) in args.tensors().into_iter().zip(1..) {
+        tensor.place_at(slot * QUERY_SPACING);
+    }
+    let dry_run = DryRun::new(context);
+    // SAFETY: a dry run touches no memory.
+    with_float!(A::TYPED, args.dtype(), T => unsafe { args.enqueue::<T>(&dry_run) })?;
+    Ok(dry_run)
+}
+
+/// The workspace size, if `enqueue` would accept the call.
 ///
 /// # Safety
 ///
 /// Each pointer is null or valid.
 unsafe fn query<A: OpArgs>(context: *const ascend_aot_context, args: *const A) -> Result<usize> {
     // SAFETY: the caller's duty is the same.
-    let (context, args) = unsafe { (borrow("context", context)?, growable(args)?) };
-    let mut args = *args;
-    for (tensor, slot) in args.tensors().into_iter().zip(1..) {
-        tensor.place_at(slot * QUERY_SPACING);
-    }
-    let dry_run = DryRun::new(&context.0);
-    // SAFETY: a dry run touches no memory.
-    with_float!("x", args.dtype(), T => unsafe { args.enqueue::<T>(&dry_run) })?;
-    Ok(dry_run.workspace_size())
+    Ok(unsafe { rehearse(&borrow("context", context)?.0, args) }?.workspace_size())
 }
 
 /// # Safety
@@ -113,7 +113,7 @@ pub(super) unsafe fn workspace_size<A: OpArgs>(
 /// # Safety
 ///
 /// Each pointer is null or valid.
-pub(super) unsafe fn prepare<A: OpArgs>(
+pub(super) unsafe fn prepare<A: Preparable>(
     context: *const ascend_aot_context,
     dtype: ascend_aot_dtype,
     op: *mut *mut ascend_aot_op,
@@ -122,7 +122,7 @@ pub(super) unsafe fn prepare<A: OpArgs>(
         // SAFETY: the caller's duty is the same.
         let context = unsafe { borrow("context", context) }?;
         with_float!("dtype", dtype, T => A::prepare::<T>(&context.0).map_err(Failure::from))
-            .map(ascend_aot_op)
+            .map(ascend_aot_op::new)
     };
     // SAFETY: as above.
     guard(|| unsafe { produce_handle("op", op, load) })
@@ -132,7 +132,7 @@ pub(super) unsafe fn prepare<A: OpArgs>(
 ///
 /// Each host pointer is null or valid, and the device memory outlives the work.
 #[inline]
-pub(super) unsafe fn enqueue<A: OpArgs>(
+pub(crate) unsafe fn enqueue<A: OpArgs>(
     op: *const ascend_aot_op,
     args: *const A,
     workspace: Workspace,
@@ -140,8 +140,8 @@ pub(super) unsafe fn enqueue<A: OpArgs>(
 ) -> ascend_aot_status {
     // SAFETY: the caller's duty is the same.
     guard(|| unsafe {
-        let call = borrow("op", op)?.0.on(stream, workspace);
+        let call = borrow("op", op)?.prepared.on(stream, workspace);
         let args = growable(args)?;
-        with_float!("x", args.dtype(), T => args.enqueue::<T>(&call))
+        with_float!(A::TYPED, args.dtype(), T => args.enqueue::<T>(&call))
     })
 }

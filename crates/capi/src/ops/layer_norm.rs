@@ -6,9 +6,11 @@ use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::LayerNorm;
 use ascend_aot::{Float, Queue};
 
-use super::handle::{self, OpArgs, ascend_aot_op};
+use super::handle::{self, OpArgs, Preparable};
 use crate::context::ascend_aot_context;
 use crate::failure::Result;
+use crate::op::ascend_aot_op;
+use crate::pointer::Growable;
 use crate::status::ascend_aot_status;
 use crate::tensor::{Operand, ascend_aot_dtype, ascend_aot_tensor};
 
@@ -49,6 +51,17 @@ impl ascend_aot_layer_norm_args {
     }
 }
 
+// SAFETY: it starts with its size, and holds only numbers and pointers.
+unsafe impl Growable for ascend_aot_layer_norm_args {
+    const RELEASED_SIZES: &[usize] = &[256];
+}
+
+impl Preparable for ascend_aot_layer_norm_args {
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
+        LayerNorm::<T>::prepare(context)
+    }
+}
+
 impl OpArgs for ascend_aot_layer_norm_args {
     fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
         [
@@ -63,10 +76,6 @@ impl OpArgs for ascend_aot_layer_norm_args {
 
     fn dtype(&self) -> ascend_aot_dtype {
         self.x.dtype
-    }
-
-    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
-        LayerNorm::<T>::prepare(context)
     }
 
     #[inline]

@@ -6,11 +6,13 @@ use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::Matmul;
 use ascend_aot::{Float, Queue};
 
-use super::handle::{self, OpArgs, ascend_aot_op};
+use super::handle::{self, OpArgs, Preparable};
 use crate::context::ascend_aot_context;
 use crate::failure::Result;
+use crate::op::ascend_aot_op;
+use crate::pointer::Growable;
 use crate::status::ascend_aot_status;
-use crate::tensor::{Operand, ascend_aot_dtype, ascend_aot_tensor};
+use crate::tensor::{ASCEND_AOT_DTYPE_F32, Operand, ascend_aot_dtype, ascend_aot_tensor};
 
 /// out = x y + bias, accumulated in f32.
 #[repr(C)]
@@ -26,7 +28,7 @@ pub struct ascend_aot_matmul_args {
     pub y: ascend_aot_tensor,
     /// Optional: one row of N, or M rows of N, in the type of `x`. Only the latter needs workspace.
     pub bias: ascend_aot_tensor,
-    /// M rows of N, in the type of `x`. It may overlap no input.
+    /// M rows of N, in the type of `x` or in f32. It may overlap no input, but may be `bias` itself.
     pub out: ascend_aot_tensor,
 }
 
@@ -41,6 +43,17 @@ impl ascend_aot_matmul_args {
     }
 }
 
+// SAFETY: it starts with its size, and holds only numbers and pointers.
+unsafe impl Growable for ascend_aot_matmul_args {
+    const RELEASED_SIZES: &[usize] = &[176];
+}
+
+impl Preparable for ascend_aot_matmul_args {
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
+        Matmul::<T>::prepare(context)
+    }
+}
+
 impl OpArgs for ascend_aot_matmul_args {
     fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
         [&mut self.x, &mut self.y, &mut self.bias, &mut self.out]
@@ -50,19 +63,14 @@ impl OpArgs for ascend_aot_matmul_args {
         self.x.dtype
     }
 
-    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
-        Matmul::<T>::prepare(context)
-    }
-
     #[inline]
     unsafe fn enqueue<T: Float>(&self, queue: &impl Queue) -> Result<()> {
         let ([x, y, out], bias) = self.operands();
         // SAFETY: the caller vouches for the memory.
-        let (x, y, mut out, bias) = unsafe {
+        let (x, y, bias) = unsafe {
             (
                 x.input::<T>()?,
                 y.input()?,
-                out.output()?,
                 bias.map(|bias| bias.input()).transpose()?,
             )
         };
@@ -70,7 +78,14 @@ impl OpArgs for ascend_aot_matmul_args {
         if let Some(bias) = &bias {
             op = op.bias(bias);
         }
-        Ok(op.run_into(queue, &x, &y, &mut out)?)
+        // SAFETY: as above.
+        Ok(unsafe {
+            if self.out.dtype == ASCEND_AOT_DTYPE_F32 {
+                op.run_into_f32(queue, &x, &y, &mut out.output::<f32>()?)
+            } else {
+                op.run_into(queue, &x, &y, &mut *out.output()?)
+            }
+        }?)
     }
 }
 

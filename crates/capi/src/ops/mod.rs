@@ -1,6 +1,6 @@
 //! The built-in ops.
 
-mod handle;
+pub(crate) mod handle;
 mod layer_norm;
 mod matmul;
 mod reorder;

@@ -6,9 +6,11 @@ use ascend_aot::engine::{Context, Prepared, Workspace};
 use ascend_aot::ops::{IndexElement, Reorder};
 use ascend_aot::{Float, Queue};
 
-use super::handle::{self, OpArgs, ascend_aot_op};
+use super::handle::{self, OpArgs, Preparable};
 use crate::context::ascend_aot_context;
 use crate::failure::Result;
+use crate::op::ascend_aot_op;
+use crate::pointer::Growable;
 use crate::status::ascend_aot_status;
 use crate::tensor::{
     ASCEND_AOT_DTYPE_I32, ASCEND_AOT_DTYPE_I64, ASCEND_AOT_DTYPE_U32, Operand, ascend_aot_dtype,
@@ -68,6 +70,17 @@ impl ascend_aot_reorder_args {
     }
 }
 
+// SAFETY: it starts with its size, and holds only numbers and pointers.
+unsafe impl Growable for ascend_aot_reorder_args {
+    const RELEASED_SIZES: &[usize] = &[168];
+}
+
+impl Preparable for ascend_aot_reorder_args {
+    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
+        Reorder::prepare(context)
+    }
+}
+
 impl OpArgs for ascend_aot_reorder_args {
     fn tensors(&mut self) -> impl IntoIterator<Item = &mut ascend_aot_tensor> {
         [
@@ -80,10 +93,6 @@ impl OpArgs for ascend_aot_reorder_args {
 
     fn dtype(&self) -> ascend_aot_dtype {
         self.x.dtype
-    }
-
-    fn prepare<T: Float>(context: &Context) -> ascend_aot::Result<Prepared> {
-        Reorder::prepare(context)
     }
 
     #[inline]

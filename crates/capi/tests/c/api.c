@@ -1,11 +1,9 @@
-// The C API from C99, against whichever ACL library it is linked with. scripts/check-c-api runs it,
+// The C API from C99, against whichever ACL library it is linked with. scripts/check c-api runs it,
 // with the path of the shipped bundle as its argument.
 
 #include <pthread.h>
 
 #include "support.h"
-
-#define FLOATS(...) ((const float[]){__VA_ARGS__})
 
 static ascend_aot_context *context;
 static ascend_aot_op *layer_norm, *matmul, *reorder;
@@ -245,6 +243,56 @@ static void a_kernel_loads_by_name_and_its_arguments_are_checked(void) {
     OK(ascend_aot_kernel_destroy(kernel));
 }
 
+#ifndef FIRST_RELEASE
+static void one_handle_holds_ops_and_kernels(void) {
+    ascend_aot_op *model, *part;
+    ascend_aot_bundle *bundle;
+    const ascend_aot_kernel *gather;
+    OK(ascend_aot_op_create(context, &model));
+    OK(ascend_aot_matmul_prepare(context, ASCEND_AOT_DTYPE_F32, &part));
+    OK(ascend_aot_bundle_open(bundle_path, &bundle));
+    OK(ascend_aot_op_add_kernel(part, bundle, "reorder_baseline", "T=fp32,D=128", &gather));
+    ascend_aot_bundle_destroy(bundle);
+    OK(ascend_aot_op_merge(model, part));
+    REFUSED(ascend_aot_op_merge(model, model), INVALID_ARGUMENT, "`other`");
+    REFUSED(ascend_aot_op_merge(model, NULL), INVALID_ARGUMENT, "`other`");
+
+    const ascend_aot_layer_norm_args norm = small_layer_norm();
+    REQUIRE(ascend_aot_layer_norm_enqueue(model, &norm, NULL, 0, stream) != ASCEND_AOT_OK);
+    OK(ascend_aot_layer_norm_prepare(context, ASCEND_AOT_DTYPE_F32, &part));
+    OK(ascend_aot_op_merge(model, part));
+    OK(ascend_aot_layer_norm_enqueue(model, &norm, NULL, 0, stream));
+
+    ascend_aot_matmul_args product = {.struct_size = sizeof product};
+    product.x = floats(1, 2, FLOATS(1, 2));
+    product.y = floats(2, 2, FLOATS(1, 2, 3, 4));
+    product.out = floats(1, 2, NULL);
+    OK(ascend_aot_matmul_enqueue(model, &product, NULL, 0, stream));
+    REQUIRE(holds(product.out, FLOATS(7, 10)));
+
+    float row[128];
+    for (int i = 0; i < 128; ++i) row[i] = (float)i;
+    const ascend_aot_tensor out = floats(1, 128, NULL);
+    const int32_t count = 1, index = 0;
+    const ascend_aot_arg args[] = {
+        {ASCEND_AOT_ARG_POINTER, ASCEND_AOT_DTYPE_F32, floats(1, 128, row).data},
+        {ASCEND_AOT_ARG_POINTER, ASCEND_AOT_DTYPE_I32,
+         upload(ASCEND_AOT_DTYPE_I32, 1, 1, &index).data},
+        {ASCEND_AOT_ARG_POINTER, ASCEND_AOT_DTYPE_F32, out.data},
+        {ASCEND_AOT_ARG_SCALAR, ASCEND_AOT_DTYPE_I32, &count},
+    };
+    OK(ascend_aot_kernel_enqueue(gather, ASCEND_AOT_GRID(1), args, 4, NULL, 0, stream));
+    REQUIRE(holds(out, row));
+    OK(ascend_aot_op_destroy(model));
+}
+
+static void a_grid_has_ones_for_the_sides_left_out(void) {
+    const ascend_aot_grid line = ASCEND_AOT_GRID(3), plane = ASCEND_AOT_GRID(3, 4);
+    REQUIRE(line.x == 3 && line.y == 1 && line.z == 1);
+    REQUIRE(plane.y == 4 && plane.z == 1 && ASCEND_AOT_GRID(3, 4, 5).z == 5);
+}
+#endif
+
 static void *use_without_a_context(void *args) {
     ascend_aot_context *adopted;
     REQUIRE(*ascend_aot_last_error() == 0);
@@ -279,6 +327,10 @@ int main(int argc, char **argv) {
         a_query_refuses_the_shapes_that_a_call_would,
         a_kernel_loads_by_name_and_its_arguments_are_checked,
         a_thread_without_a_context_is_told_so_and_damages_nothing,
+#ifndef FIRST_RELEASE
+        one_handle_holds_ops_and_kernels,
+        a_grid_has_ones_for_the_sides_left_out,
+#endif
     };
     const size_t count = sizeof tests / sizeof *tests;
     REQUIRE(argc == 2);

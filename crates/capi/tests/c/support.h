@@ -23,6 +23,8 @@
 #define REFUSED(call, status, text) \
     REQUIRE((call) == ASCEND_AOT_ERROR_##status && strstr(ascend_aot_last_error(), text))
 
+#define FLOATS(...) ((const float[]){__VA_ARGS__})
+
 static aclrtStream stream;
 static void *allocations[256];
 static size_t allocation_count;
