@@ -22,8 +22,29 @@ pub fn remark(label: &str, text: impl Display) {
 
 /// Messages quote bundles, manifests and compilers, whose text must not drive the terminal.
 fn printable(text: impl Display) -> String {
-    text.to_string()
-        .replace(|c: char| c.is_control() && c != '\n', " ")
+    let text = text.to_string();
+    let lines: Vec<_> = text
+        .split('\n')
+        .map(|line| one_line(line.replace(['\t', '\r'], " ")))
+        .collect();
+    lines.join("\n")
+}
+
+/// Escapes what would end the line, drive the terminal or change the direction of the text.
+pub fn one_line(text: impl Display) -> String {
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut line = String::new();
+    for c in text.to_string().chars() {
+        if is_hidden(c) {
+            line.extend(c.escape_default());
+        } else {
+            line.push(c);
+        }
+    }
+    line
 }
 
 /// Prints a note, if there is one.

@@ -1,16 +1,22 @@
 //! The `ascend-aot` command.
+#![deny(unsafe_code)]
 
 mod bundle_file;
+#[expect(unsafe_code, reason = "they launch kernels and share memory")]
 mod commands;
 mod console;
 mod device_args;
+mod families;
 mod session;
+#[expect(unsafe_code, reason = "it calls libc")]
+mod signals;
 mod statistics;
 mod table;
 mod tensor_file;
 mod upload;
 mod usage;
-mod workload;
+mod verdict;
+mod waivers;
 
 use std::process::ExitCode;
 
@@ -41,10 +47,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    // Past `ulimit -f`, a write then fails and is cleaned up, instead of ending the process.
-    // SAFETY: ignoring a signal installs no handler, and no other thread exists yet.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-
+    signals::install();
     match Cli::parse().command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -6,11 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use ascend_aot::{Device, DeviceOptions, Element, Stream, TensorRef};
+use ascend_aot_bundle::Warning;
 use clap::Args;
 
 use crate::console;
 use crate::device_args::DeviceArgs;
 use crate::tensor_file::{Outputs, Saved, Slot, Stored};
+use crate::waivers::Waivers;
 
 #[derive(Args)]
 #[command(next_help_heading = "Emulator")]
@@ -18,6 +20,8 @@ pub struct SessionArgs {
     /// Look for races, out-of-bounds access, uninitialised data and deadlocks
     #[arg(long, global = true)]
     check: bool,
+    #[command(flatten)]
+    waivers: Waivers,
     /// Stop a kernel after this many steps of one block
     #[arg(long, global = true, value_name = "STEPS")]
     budget: Option<NonZeroU64>,
@@ -77,6 +81,8 @@ impl Session {
             text("--trace", &args.trace)?,
         );
         let device = args.device.open(|options| {
+            let waivers = args.waivers.all.iter();
+            let options = waivers.fold(options, |options, each| options.waive(&each.to_string()));
             args.with_budget(options)
                 .check(args.check)
                 .profile(profile.is_some())
@@ -92,17 +98,25 @@ impl Session {
         })
     }
 
+    /// The checker sees only what the compiler made, so a miscompiled kernel can pass it.
+    pub fn repeat_warnings(&self, warnings: &[Warning]) {
+        for warning in warnings.iter().filter(|_| self.checked) {
+            console::remark("warning", warning);
+        }
+    }
+
     /// A tensor for [`finish`](Self::finish) to download and write.
     pub fn save<'a, T: Element + Stored>(
         &'a self,
         slot: Slot,
         tensor: &'a TensorRef<T>,
+        shape: &[usize],
     ) -> Saved<'a> {
         let download = |range| {
             let column = tensor.reshaped(&[tensor.len(), 1])?;
             self.stream.download_vec(&*column.slice_rows(range)?)
         };
-        Saved::tensor(slot, tensor.shape(), move |range| {
+        Saved::tensor(slot, shape, move |range| {
             download(range).map_err(io::Error::other)
         })
     }

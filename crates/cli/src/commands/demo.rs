@@ -1,32 +1,12 @@
 //! `ascend-aot demo`
 
 use anyhow::{Context, Result, ensure};
-use ascend_aot::ops::BiasShape;
 use clap::Args;
 
 use crate::console;
 use crate::device_args::DeviceArgs;
 use crate::table::Table;
-use crate::workload::{self, FloatType, IndexSource, Op, Verdict};
-
-const OPS: [Op; 3] = [
-    Op::LayerNorm {
-        rows: 100,
-        columns: 768,
-    },
-    Op::Matmul {
-        m: 64,
-        n: 96,
-        k: 128,
-        transpose_y: false,
-        bias: BiasShape::Row,
-    },
-    Op::Reorder {
-        rows: 200,
-        columns: 1000,
-        indices: IndexSource::Checked,
-    },
-];
+use crate::{families, verdict};
 
 /// Run the three ops on generated data, and check them against an f64 reference
 #[derive(Args)]
@@ -43,25 +23,22 @@ impl Demo {
     pub fn execute(self) -> Result<()> {
         let stream = self.device.open(|options| options)?.stream()?;
         let mut table =
-            Table::new(&[&["op", "shape", "type", "kernel"][..], &Verdict::HEADINGS].concat());
+            Table::new(&[&["op", "shape", "type", "kernel"][..], &verdict::HEADINGS].concat());
         let mut failed = 0;
-        for case in OPS
-            .into_iter()
-            .flat_map(|op| FloatType::ALL.map(|float_type| op.in_type(float_type)))
-        {
-            let verdict = workload::stage(case, &stream)?
-                .verify(&stream)
-                .context(case)?;
-            failed += usize::from(!verdict.passed());
-            let kernel = case.kernel(stream.cores())?;
-            let what = [
-                case.op.name(),
-                &case.op.shape(),
-                &case.float_type.to_string(),
-                kernel.function(),
-            ]
-            .map(String::from);
-            table.row(what.into_iter().chain(verdict.cells()));
+        for op in families::ops() {
+            for trial in op.demos()? {
+                let comparison = trial.verify(&stream).context(trial.to_string())?;
+                failed += usize::from(!comparison.passed());
+                let kernels = trial.kernels(stream.device())?;
+                let functions: Vec<_> = kernels.iter().map(|kernel| kernel.function()).collect();
+                let what = [
+                    op.name.to_owned(),
+                    trial.label(),
+                    trial.type_name(),
+                    functions.join(", "),
+                ];
+                table.row(what.into_iter().chain(verdict::cells(&comparison)));
+            }
         }
         console::result(table)?;
         ensure!(

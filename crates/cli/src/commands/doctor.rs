@@ -5,13 +5,14 @@ use std::fmt::Display;
 
 use anyhow::{Result, ensure};
 use ascend_aot::Bundle;
+use ascend_aot::DType;
+use ascend_aot::testing::{BUILTIN, Case};
 use ascend_aot_build::{Cann, Toolchain};
 use ascend_aot_sys::Acl;
 use clap::Args;
 
 use crate::console;
 use crate::device_args::DeviceArgs;
-use crate::workload::{self, FloatType, Op};
 
 /// Say what was found (CANN, cards, compilers, images), and the fix for what was not
 ///
@@ -32,6 +33,7 @@ impl Doctor {
         report("ascend-aot", env!("CARGO_PKG_VERSION"))?;
         report("cards", cards())?;
         report("CANN runtime", runtime())?;
+        report("HCCL", collectives())?;
         report("CANN compiler", compiler())?;
         report("toolchain", toolchain())?;
         report("images", images(Bundle::builtin()?))?;
@@ -47,12 +49,9 @@ impl Doctor {
     fn try_device(&self) -> Result<String> {
         let device = self.device.options().open()?;
         let stream = device.stream()?;
-        let case = Op::LayerNorm {
-            rows: 4,
-            columns: 100,
-        }
-        .in_type(FloatType::F32);
-        let verdict = workload::stage(case, &stream)?.verify(&stream)?;
+        let case = Case::new().random("x", &[4, 100]);
+        let case = BUILTIN.op("layer-norm")?.trial(&case, DType::F32)?;
+        let verdict = case.verify(&stream)?;
         ensure!(
             verdict.passed(),
             "{device} gave a wrong result for {case}; run `ascend-aot selftest`"
@@ -85,6 +84,14 @@ fn cards() -> String {
         .map(|number| format!("/dev/davinci{number}"))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+fn collectives() -> String {
+    match Acl::find().map(|acl| acl.hccl()) {
+        Ok(Ok(hccl)) => hccl.origin().to_owned(),
+        Ok(Err(error)) => format!("not loaded; only work across cards needs it\n{error}"),
+        Err(_) => "not loaded, since the runtime is not; the emulator has its own".to_owned(),
+    }
 }
 
 fn runtime() -> String {
@@ -149,6 +156,8 @@ fn images(bundle: &Bundle) -> String {
             "{count} NPU binaries for {soc}, from compiler {compiler}"
         ));
     }
+    let mismatches = ascend_aot_build::argument_mismatches(bundle.contents());
+    lines.extend(mismatches.iter().map(|line| format!("warning: {line}")));
     if binaries.is_empty() {
         lines.push(
             "no NPU binaries, which a card needs\n\

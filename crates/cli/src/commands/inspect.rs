@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ascend_aot::Bundle;
 use ascend_aot_bundle::{Argument, Image, ImageKind, Kernel, Variant};
 use clap::Args;
@@ -15,10 +15,20 @@ use crate::{bundle_file, console};
 #[command(after_help = "\
 Examples:
   ascend-aot inspect
-  ascend-aot inspect kernels/kernels.bundle")]
+  ascend-aot inspect kernels/kernels.bundle
+  ascend-aot inspect kernels/kernels.bundle --program softmax --select T=fp16,BLOCK=1024")]
 pub struct Inspect {
     /// The bundle [default: the built-in one]
     bundle: Option<PathBuf>,
+    /// Print this kernel's linalg IR, which CANN's compiler is given
+    #[arg(long, value_name = "FUNCTION", group = "code")]
+    ir: Option<String>,
+    /// Print this kernel's scheduled program, which the emulator runs
+    #[arg(long, value_name = "FUNCTION", group = "code")]
+    program: Option<String>,
+    /// The variant to print, such as T=fp16,BLOCK=1024
+    #[arg(long, value_name = "CHOICES", requires = "code")]
+    select: Option<String>,
 }
 
 impl Inspect {
@@ -27,6 +37,22 @@ impl Inspect {
             Some(path) => bundle_file::open(&path)?,
             None => Bundle::builtin()?.clone(),
         };
+        if let Some(function) = self.ir.as_ref().or(self.program.as_ref()) {
+            let kernel = bundle.kernel(function, self.select.as_deref().unwrap_or_default())?;
+            let variant =
+                (bundle.contents().variants()).find(|each| each.symbol == kernel.symbol());
+            let code = match self.ir {
+                Some(_) => variant.map(|variant| &variant.linalg),
+                None => variant
+                    .and_then(Variant::emulator_image)
+                    .map(|image| &image.code),
+            };
+            let code = code.with_context(|| format!("{kernel} has no program for the emulator"))?;
+            let code = code.unpack()?;
+            let lines = String::from_utf8_lossy(&code);
+            let lines: Vec<_> = lines.lines().map(console::one_line).collect();
+            return console::result(lines.join("\n"));
+        }
         let kernels: Vec<_> = bundle.contents().kernels().iter().map(describe).collect();
         console::result(kernels.join("\n\n"))
     }
@@ -40,10 +66,11 @@ fn describe(kernel: &Kernel) -> String {
         ">L1",
         ">L0C",
         ">workspace",
+        ">locks",
         "images",
     ]);
     for variant in &kernel.variants {
-        table.row(cells(variant));
+        table.row(cells(variant).map(console::one_line));
     }
     let mut warnings: Vec<_> = kernel
         .variants
@@ -54,14 +81,14 @@ fn describe(kernel: &Kernel) -> String {
     warnings.dedup();
 
     let mut lines = vec![
-        format!("{}({})", kernel.function, signature(kernel)),
-        format!("  from {}", kernel.source),
+        console::one_line(format_args!("{}({})", kernel.function, signature(kernel))),
+        console::one_line(format_args!("  from {}", kernel.source)),
         table.to_string(),
     ];
     lines.extend(
         warnings
             .iter()
-            .map(|warning| format!("  warning: {warning}")),
+            .map(|warning| console::one_line(format_args!("  warning: {warning}"))),
     );
     lines.join("\n")
 }
@@ -84,12 +111,17 @@ fn signature(kernel: &Kernel) -> String {
     arguments.join(", ")
 }
 
-fn cells(variant: &Variant) -> [String; 7] {
+fn cells(variant: &Variant) -> [String; 8] {
     let memory = variant.images.iter().find_map(|image| image.memory);
     let workspace = variant
         .images
         .iter()
         .map(|image| image.launch.workspace_bytes_per_block)
+        .max();
+    let locks = variant
+        .images
+        .iter()
+        .map(|image| image.launch.lock_slots)
         .max();
     let selector = Some(variant.selector()).filter(|selector| !selector.is_empty());
     [
@@ -102,6 +134,7 @@ fn cells(variant: &Variant) -> [String; 7] {
         kibibytes(memory.map(|memory| memory.l1_bytes)),
         kibibytes(memory.map(|memory| memory.l0c_bytes)),
         kibibytes(workspace),
+        (locks.filter(|&locks| locks > 0)).map_or_else(|| "-".into(), |locks| locks.to_string()),
         variant
             .images
             .iter()

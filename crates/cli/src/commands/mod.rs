@@ -6,9 +6,11 @@ mod demo;
 mod doctor;
 mod inspect;
 mod launch;
+mod python;
 mod run;
 mod selftest;
 mod toolchain;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -23,6 +25,8 @@ pub enum Command {
     Compile(compile::Compile),
     Inspect(inspect::Inspect),
     Launch(launch::Launch),
+    Python(python::Python),
+    Verify(verify::Verify),
     Bench(bench::Bench),
 }
 
@@ -37,6 +41,8 @@ impl Command {
             Self::Compile(command) => command.execute(),
             Self::Inspect(command) => command.execute(),
             Self::Launch(command) => command.execute(),
+            Self::Python(command) => command.execute(),
+            Self::Verify(command) => command.execute(),
             Self::Bench(command) => command.execute(),
         }
     }

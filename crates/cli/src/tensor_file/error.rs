@@ -3,10 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ascend_aot_bundle::Scalar;
-
-use super::scalar::{Number, kind, spelling};
-
 /// A problem with the file that was given for an argument.
 #[derive(Debug, thiserror::Error)]
 #[error("{argument} '{}': {problem}", path.display())]
@@ -26,18 +22,12 @@ pub enum Problem {
     Folder,
     #[error("this is a pipe or a device; name a regular file")]
     NotRegular,
-    #[error("the file is empty")]
-    Empty,
     #[error("{0}")]
-    Foreign(&'static str),
+    Reading(String),
     #[error(
         "the file is cut off (truncated) inside its header, after {found} bytes; copy or save it again"
     )]
     CutOffInHeader { found: u64 },
-    #[error(
-        "the file is cut off (truncated): it has {found} of the {expected} bytes that its header describes; copy or save it again"
-    )]
-    CutOff { expected: u64, found: u64 },
     #[error("the file is damaged: it is {0} bytes longer than its header describes")]
     TrailingBytes(u64),
     #[error("the file holds several arrays, one after another; save each in a file of its own")]
@@ -48,10 +38,6 @@ pub enum Problem {
     HeaderTooLong { length: u64, limit: u64 },
     #[error("the header is damaged: {0}")]
     Header(String),
-    #[error("the tensor has {axes} axes, over the limit of {limit}")]
-    TooManyAxes { axes: usize, limit: usize },
-    #[error("the shape {0:?} is too large for any machine; the header is damaged")]
-    ImpossibleShape(Vec<usize>),
     #[error(
         "the array holds pickled Python objects, which are never loaded; save numbers instead: np.save(path, array.astype(np.float32))"
     )]
@@ -66,18 +52,10 @@ pub enum Problem {
         "the file holds {count} tensors; name one, as in FILE.safetensors:NAME. Its names: {names}"
     )]
     SeveralTensors { count: usize, names: String },
-    #[error("no tensor is named {name:?}. The nearest names in the file: {names}")]
-    UnknownName { name: String, names: String },
     #[error("a .npy file holds one array with no name; leave out \":{0}\"")]
     NameInNpy(String),
-    #[error("expected {}, but the file holds {} ({})", kind(*expected), kind(*found), spelling(*found))]
-    WrongKind { expected: Scalar, found: Scalar },
-    #[error("the value {value} at position {position} is outside the range of {}", spelling(*target))]
-    OutOfRange {
-        value: Number,
-        position: usize,
-        target: Scalar,
-    },
+    #[error("expected integers, but the tensor holds booleans")]
+    Booleans,
     #[error("not enough memory for its {0} elements")]
     OutOfMemory(usize),
     #[error("the extension chooses the format, and must be .npy or .safetensors")]
@@ -126,6 +104,15 @@ impl From<io::Error> for Problem {
             io::ErrorKind::NotFound => Self::NotFound,
             _ => Self::Io(error),
         }
+    }
+}
+
+impl From<ascend_aot::Error> for Problem {
+    fn from(error: ascend_aot::Error) -> Self {
+        Self::Reading(match error {
+            ascend_aot::Error::File { problem, .. } => problem,
+            other => other.to_string(),
+        })
     }
 }
 

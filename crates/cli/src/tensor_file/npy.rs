@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
+use ascend_aot::DType;
+use ascend_aot::safetensors::StoredTensor;
 use ascend_aot_bundle::Scalar;
 
-use super::entry::{Entry, check_file_len, read_header_text};
 use super::error::{Problem, excerpt};
 use super::npy_header::Header;
 
@@ -16,26 +18,37 @@ pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// NumPy's type codes, without the byte order.
-const TYPE_CODES: [(Scalar, &str); 12] = [
-    (Scalar::I1, "b1"),
-    (Scalar::I8, "i1"),
-    (Scalar::I16, "i2"),
-    (Scalar::I32, "i4"),
-    (Scalar::I64, "i8"),
-    (Scalar::U8, "u1"),
-    (Scalar::U16, "u2"),
-    (Scalar::U32, "u4"),
-    (Scalar::U64, "u8"),
-    (Scalar::Fp16, "f2"),
-    (Scalar::Fp32, "f4"),
-    (Scalar::Fp64, "f8"),
+const TYPE_CODES: [(Scalar, &str, DType); 12] = [
+    (Scalar::I1, "b1", DType::U8),
+    (Scalar::I8, "i1", DType::I8),
+    (Scalar::I16, "i2", DType::I16),
+    (Scalar::I32, "i4", DType::I32),
+    (Scalar::I64, "i8", DType::I64),
+    (Scalar::U8, "u1", DType::U8),
+    (Scalar::U16, "u2", DType::U16),
+    (Scalar::U32, "u4", DType::U32),
+    (Scalar::U64, "u8", DType::U64),
+    (Scalar::Fp16, "f2", DType::F16),
+    (Scalar::Fp32, "f4", DType::F32),
+    (Scalar::Fp64, "f8", DType::F64),
 ];
 
 /// NumPy has no bf16. An `ml_dtypes.bfloat16` array is saved as opaque pairs of bytes.
 const BF16_CODE: &str = "V2";
 
+/// What a header says of a file's array.
+#[derive(Debug)]
+pub struct Array {
+    pub tensor: StoredTensor,
+    pub scalar: Scalar,
+    pub fortran_order: bool,
+    /// The file gives only the size of an element, and the type is inferred from that.
+    pub type_inferred: bool,
+}
+
 /// Reads the header of a file that starts with [`MAGIC`], or with a part of it.
-pub fn read_entry(mut file: &File, file_len: u64) -> Result<Entry, Problem> {
+pub fn open(path: &Path, file_len: u64) -> Result<Array, Problem> {
+    let mut file = &File::open(path)?;
     let text = read_text(file, file_len)?;
     let text = String::from_utf8_lossy(&text);
     let Header {
@@ -44,21 +57,23 @@ pub fn read_entry(mut file: &File, file_len: u64) -> Result<Entry, Problem> {
         shape,
     } = Header::parse(&text)?;
     let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
-    let entry = Entry {
-        scalar: scalar_of(code)?,
-        shape,
-        offset: file.stream_position()?,
-        big_endian: descriptor.starts_with('>'),
-        fortran_order,
-        type_inferred: code == BF16_CODE,
-    };
-    let end = entry.offset + entry.byte_len()?;
+    let (scalar, dtype) = scalar_of(code)?;
+    let offset = file.stream_position()?;
+    let tensor = StoredTensor::raw(path, offset, dtype, &shape, descriptor.starts_with('>'))?;
+    let end = offset + (shape.iter().product::<usize>() * dtype.size()) as u64;
     let mut next = [0; MAGIC.len()];
     if file.read_exact_at(&mut next, end).is_ok() && next == *MAGIC {
         return Err(Problem::SeveralArrays);
     }
-    check_file_len(end, file_len)?;
-    Ok(entry)
+    if file_len > end {
+        return Err(Problem::TrailingBytes(file_len - end));
+    }
+    Ok(Array {
+        tensor,
+        scalar,
+        fortran_order,
+        type_inferred: code == BF16_CODE,
+    })
 }
 
 fn read_text(mut file: &File, file_len: u64) -> Result<Vec<u8>, Problem> {
@@ -77,21 +92,21 @@ fn read_text(mut file: &File, file_len: u64) -> Result<Vec<u8>, Problem> {
     let mut length = [0; 4];
     file.read_exact(&mut length[..length_size])
         .map_err(cut_off)?;
-    read_header_text(
-        &mut file,
-        (start.len() + length_size) as u64,
-        u32::from_le_bytes(length).into(),
-        MAX_HEADER_BYTES,
-        file_len,
-    )
+    let (length, limit) = (u32::from_le_bytes(length).into(), MAX_HEADER_BYTES);
+    if length > limit {
+        return Err(Problem::HeaderTooLong { length, limit });
+    }
+    let mut text = vec![0; length as usize];
+    file.read_exact(&mut text).map_err(cut_off)?;
+    Ok(text)
 }
 
-fn scalar_of(code: &str) -> Result<Scalar, Problem> {
-    if let Some(&(scalar, _)) = TYPE_CODES.iter().find(|(_, known)| *known == code) {
-        return Ok(scalar);
+fn scalar_of(code: &str) -> Result<(Scalar, DType), Problem> {
+    if let Some(&(scalar, _, dtype)) = TYPE_CODES.iter().find(|(_, known, _)| *known == code) {
+        return Ok((scalar, dtype));
     }
     let contents = match code.chars().next() {
-        _ if code == BF16_CODE => return Ok(Scalar::Bf16),
+        _ if code == BF16_CODE => return Ok((Scalar::Bf16, DType::Bf16)),
         Some('O') => return Err(Problem::PickledObjects),
         _ if code == "f1" || code == "V1" => "8-bit floats or opaque bytes",
         Some('f') => "extended-precision numbers",
@@ -108,9 +123,9 @@ fn scalar_of(code: &str) -> Result<Scalar, Problem> {
 
 /// The header of a little-endian array in C order.
 pub fn header_bytes(scalar: Scalar, shape: &[usize]) -> io::Result<Vec<u8>> {
-    let (_, code) = TYPE_CODES
+    let (_, code, _) = TYPE_CODES
         .iter()
-        .find(|(known, _)| *known == scalar)
+        .find(|(known, ..)| *known == scalar)
         .ok_or_else(|| io::Error::other(format!(".npy has no {scalar}")))?;
     let order = if scalar.size() == 1 { '|' } else { '<' };
     let descriptor = &format!("{order}{code}");

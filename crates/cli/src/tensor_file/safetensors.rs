@@ -1,19 +1,14 @@
-//! The header of the `.safetensors` format: its length in 8 bytes, then JSON.
+//! What the command adds to the library's reader of `.safetensors`: choosing a tensor, and writing.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
+use std::path::Path;
 
+use ascend_aot::safetensors::{Checkpoint, StoredTensor};
 use ascend_aot_bundle::Scalar;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::entry::{Entry, check_file_len, read_header_text};
 use super::error::{Problem, excerpt};
-
-pub const LENGTH_BYTES: usize = 8;
-
-/// Room for over 100,000 tensors.
-const MAX_HEADER_BYTES: u64 = 16 << 20;
 
 const DTYPES: [(Scalar, Dtype); 13] = [
     (Scalar::I1, Dtype::BOOL),
@@ -31,91 +26,29 @@ const DTYPES: [(Scalar, Dtype); 13] = [
     (Scalar::Fp64, Dtype::F64),
 ];
 
-/// The format has no magic number, but its JSON always starts at the same place.
-pub fn starts_like_one(start: &[u8]) -> bool {
-    let is_text = start
-        .iter()
-        .take(LENGTH_BYTES)
-        .all(|byte| byte.is_ascii() && *byte >= b'\t');
-    start.get(LENGTH_BYTES) == Some(&b'{') && !is_text
-}
-
-/// The table of a file's tensors. None of their data is read.
-pub struct Contents {
-    metadata: Metadata,
-    data_offset: u64,
-}
-
-impl Contents {
-    pub fn read(mut file: &File, file_len: u64) -> Result<Self, Problem> {
-        let mut length = [0; LENGTH_BYTES];
-        file.read_exact(&mut length)
-            .map_err(|_| Problem::CutOffInHeader { found: file_len })?;
-        let length = u64::from_le_bytes(length);
-        let start = LENGTH_BYTES as u64;
-        let text = read_header_text(&mut file, start, length, MAX_HEADER_BYTES, file_len)?;
-        let metadata: Metadata = serde_json::from_slice(&text)
-            .map_err(|error| Problem::Header(excerpt(&error.to_string())))?;
-        let data_offset = start + length;
-        check_file_len(
-            data_offset.saturating_add(metadata.data_len() as u64),
-            file_len,
-        )?;
-        Ok(Self {
-            metadata,
-            data_offset,
-        })
-    }
-
-    /// The tensors' names, sorted.
-    pub fn names(&self) -> Vec<String> {
-        let mut names = self.metadata.offset_keys();
-        names.sort_unstable();
-        names
-    }
-
-    /// The tensor of that name, or the only one.
-    pub fn entry(&self, name: Option<&str>) -> Result<Entry, Problem> {
-        let mut names = self.names();
-        let name = match (name, names.as_slice()) {
-            (_, []) => return Err(Problem::NoTensors),
-            (Some(name), _) => name.to_owned(),
-            (None, [only]) => only.clone(),
-            (None, _) => {
-                return Err(Problem::SeveralTensors {
-                    count: names.len(),
-                    names: list(&names),
-                });
-            }
-        };
-        let Some(info) = self.metadata.info(&name) else {
-            let comparable = |name: &str| excerpt(name).to_lowercase();
-            let wanted = comparable(&name);
-            names.sort_by_cached_key(|known| strsim::levenshtein(&comparable(known), &wanted));
-            return Err(Problem::UnknownName {
-                name,
+/// The tensor of that name, or the only one, and its type.
+pub fn open(path: &Path, name: Option<&str>) -> Result<(StoredTensor, Scalar), Problem> {
+    let checkpoint = Checkpoint::open(path)?;
+    let names: Vec<_> = checkpoint.names().collect();
+    let tensor = match (name, names.as_slice()) {
+        (_, []) => return Err(Problem::NoTensors),
+        (Some(name), _) | (None, &[name]) => checkpoint.tensor(name)?,
+        (None, _) => {
+            return Err(Problem::SeveralTensors {
+                count: names.len(),
                 names: list(&names),
             });
-        };
-        let &(scalar, _) = DTYPES
-            .iter()
-            .find(|(_, dtype)| *dtype == info.dtype)
-            .ok_or_else(|| Problem::UnsupportedType(info.dtype.to_string()))?;
-        let entry = Entry {
-            scalar,
-            shape: info.shape.clone(),
-            offset: self.data_offset + info.data_offsets.0 as u64,
-            big_endian: false,
-            fortran_order: false,
-            type_inferred: false,
-        };
-        entry.byte_len()?;
-        Ok(entry)
+        }
+    };
+    let stored = tensor.stored_type();
+    match DTYPES.iter().find(|(_, dtype)| dtype.to_string() == stored) {
+        Some(&(scalar, _)) => Ok((tensor, scalar)),
+        None => Err(Problem::UnsupportedType(stored)),
     }
 }
 
 /// The first few names, for a message.
-pub fn list(names: &[String]) -> String {
+pub fn list(names: &[&str]) -> String {
     const SHOWN: usize = 8;
     let shown: Vec<_> = names
         .iter()

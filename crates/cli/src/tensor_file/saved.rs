@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use ascend_aot_bundle::Scalar;
 
-use super::pieces::pieces;
 use super::scalar::Stored;
+
+/// The most elements that are fetched at once.
+const PIECE: usize = 1 << 18;
 
 /// One output's place among the [`Outputs`](super::Outputs).
 #[derive(Clone, Copy)]
@@ -30,9 +32,11 @@ impl<'a> Saved<'a> {
         shape: &[usize],
         fetch: impl Fn(Range<usize>) -> io::Result<Vec<T>> + 'a,
     ) -> Self {
-        let len = shape.iter().product();
+        let len: usize = shape.iter().product();
         let source = move |sink: &mut Sink<'_>| {
-            pieces(len).try_for_each(|range| sink(bytemuck::cast_slice(&fetch(range)?)))
+            (0..len).step_by(PIECE).try_for_each(|first| {
+                sink(bytemuck::cast_slice(&fetch(first..len.min(first + PIECE))?))
+            })
         };
         Self {
             slot,

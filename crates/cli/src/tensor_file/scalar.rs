@@ -1,9 +1,7 @@
-//! The element types that files hold, and conversion between them.
+//! The element types that files hold.
 
-use std::fmt;
-
+use ascend_aot::Element;
 use ascend_aot_bundle::Scalar;
-use bytemuck::Pod;
 use half::{bf16, f16};
 
 /// As Rust spells it, which is how this command names a file's type.
@@ -21,7 +19,7 @@ pub fn is_float(scalar: Scalar) -> bool {
     )
 }
 
-pub(super) fn kind(scalar: Scalar) -> &'static str {
+fn kind(scalar: Scalar) -> &'static str {
     match scalar {
         Scalar::I1 => "booleans",
         _ if is_float(scalar) => "floating-point numbers",
@@ -35,24 +33,6 @@ pub(super) fn converts(from: Scalar, to: Scalar) -> bool {
     kind(from) == kind(to) || (from, to) == (Scalar::I1, Scalar::U8)
 }
 
-/// The value of one element, given its bytes in the host's order.
-pub(super) fn decode(scalar: Scalar, bytes: &[u8]) -> Number {
-    match scalar {
-        Scalar::I8 => i8::decode(bytes),
-        Scalar::I16 => i16::decode(bytes),
-        Scalar::I32 => i32::decode(bytes),
-        Scalar::I64 => i64::decode(bytes),
-        Scalar::I1 | Scalar::U8 => u8::decode(bytes),
-        Scalar::U16 => u16::decode(bytes),
-        Scalar::U32 => u32::decode(bytes),
-        Scalar::U64 => u64::decode(bytes),
-        Scalar::Fp16 => f16::decode(bytes),
-        Scalar::Bf16 => bf16::decode(bytes),
-        Scalar::Fp32 => f32::decode(bytes),
-        Scalar::Fp64 => f64::decode(bytes),
-    }
-}
-
 /// The exact value of an element of any type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
@@ -60,21 +40,9 @@ pub enum Number {
     Float(f64),
 }
 
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Integer(value) => write!(f, "{value}"),
-            Self::Float(value) => write!(f, "{value:?}"),
-        }
-    }
-}
-
 /// A Rust type whose values a file can hold.
-pub trait Stored: Pod {
+pub trait Stored: Element {
     const SCALAR: Scalar;
-
-    /// The value of the element that has these bytes.
-    fn decode(bytes: &[u8]) -> Number;
 
     /// The nearest value of this type, or `None` if the number is outside its range.
     fn from_number(number: Number) -> Option<Self>;
@@ -84,10 +52,6 @@ macro_rules! integers {
     ($($rust:ty: $variant:ident),*) => {$(
         impl Stored for $rust {
             const SCALAR: Scalar = Scalar::$variant;
-
-            fn decode(bytes: &[u8]) -> Number {
-                Number::Integer(bytemuck::pod_read_unaligned::<Self>(bytes).into())
-            }
 
             fn from_number(number: Number) -> Option<Self> {
                 match number {
@@ -104,10 +68,6 @@ macro_rules! floats {
     ($($rust:ty: $variant:ident, $round:expr;)*) => {$(
         impl Stored for $rust {
             const SCALAR: Scalar = Scalar::$variant;
-
-            fn decode(bytes: &[u8]) -> Number {
-                Number::Float(bytemuck::pod_read_unaligned::<Self>(bytes).into())
-            }
 
             fn from_number(number: Number) -> Option<Self> {
                 let value = match number {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use ascend_aot::safetensors::Checkpoint;
 use ascend_aot_build::replace::{self, Staged};
 use ascend_aot_bundle::Scalar;
 
@@ -163,13 +164,10 @@ fn stage(outputs: &[Filled<'_>]) -> Result<Staged, Problem> {
 /// Saving into a model, or as `FILE:NAME`, looks as if it added or changed one tensor. It must
 /// not wipe out the others.
 fn check_nothing_is_lost(outputs: &[Filled<'_>]) -> Result<(), Problem> {
-    let Ok(old) = File::open(&outputs[0].0.resolved) else {
+    let Ok(old) = Checkpoint::open(&outputs[0].0.resolved) else {
         return Ok(());
     };
-    let Ok(contents) = safetensors::Contents::read(&old, old.metadata()?.len()) else {
-        return Ok(());
-    };
-    let mut lost = contents.names();
+    let mut lost: Vec<_> = old.names().collect();
     let is_named = outputs
         .iter()
         .any(|(output, _)| output.location.name.is_some());

@@ -97,5 +97,5 @@ fn a_huge_width_without_rows_is_an_error_not_an_abort() {
     folder.write("wide.npy", npy::<u8>("<f4", "(0, 2000000000)", &[]));
     folder
         .run_capped(&CAPS, "run layer-norm --x wide.npy --out y.npy --baseline")
-        .fails(&["--x", "memory"]);
+        .fails(&["`x`", "memory"]);
 }

@@ -2,6 +2,7 @@
 
 mod bundles;
 mod compile;
+mod dump;
 mod files;
 mod launch;
 mod limits;

@@ -16,7 +16,12 @@ fn the_demo_checks_three_ops_in_three_types() {
 #[test]
 fn the_selftest_reaches_every_shipped_variant() {
     let table = Folder::new().run("selftest").succeeds().stdout;
-    let variants: Vec<_> = ascend_aot::Bundle::builtin().unwrap().kernels().collect();
+    let families = [&ascend_aot::testing::BUILTIN]
+        .into_iter()
+        .chain(ascend_aot_llm::FAMILIES);
+    let variants: Vec<_> = families
+        .flat_map(|family| (family.bundle)().unwrap().kernels())
+        .collect();
     for variant in &variants {
         let row = table
             .lines()

@@ -126,3 +126,44 @@ fn the_device_option_beats_the_variable_and_soc_sets_the_chip() {
         .succeeds()
         .notes(&["Ascend910_9382"]);
 }
+
+#[test]
+fn a_cache_is_updated_in_a_file_of_its_own_unless_an_index_is_bad() {
+    let folder = Folder::new();
+    folder.write("q.npy", npy("<f4", "(1, 1, 2)", &[1_f32, 2.0]));
+    folder.write("turn.npy", npy("<f4", "(1, 2)", &[0_f32, 1.0]));
+    folder.write("cache.npy", npy("<f4", "(1, 2, 1, 2)", &[9_f32; 4]));
+    folder.write("position.npy", npy("|u1", "(1,)", &[0_u8]));
+    let command = "run rope-cache --q q.npy --k q.npy --v q.npy --positions position.npy \
+        --cos-sin turn.npy --slots slot.npy --k-cache cache.npy --v-cache cache.npy \
+        --q-out q2.npy --k-cache-out k.npy --v-cache-out v.npy";
+
+    folder.write("slot.npy", npy("<i8", "(1,)", &[2_i64]));
+    let before = folder.names();
+    folder
+        .run(command)
+        .fails(&["--slots", "out of range", "nothing was written"]);
+    assert_eq!(folder.names(), before);
+
+    folder.write("slot.npy", npy("<i8", "(1,)", &[1_i64]));
+    folder.run(command).succeeds();
+    assert_eq!(folder.npy::<f32>("q2.npy", "<f4", "(1, 1, 2)"), [-2.0, 1.0]);
+    assert_eq!(
+        folder.npy::<f32>("v.npy", "<f4", "(1, 2, 1, 2)"),
+        [9.0, 9.0, 1.0, 2.0]
+    );
+}
+
+#[test]
+fn an_op_on_i8_takes_its_type_from_an_option() {
+    let folder = Folder::new();
+    folder
+        .run("run quantize --x x.npy --out q.npy --scales s.npy")
+        .succeeds();
+    let inputs = "--x q.npy --x-scales s.npy --y q.npy --y-scales s.npy";
+    folder
+        .run(&format!("run matmul-int8 {inputs} --dtype f32 --out y.npy"))
+        .succeeds();
+    let product = folder.npy::<f32>("y.npy", "<f4", "(2, 2)");
+    assert_close(&product, &[30.0, 300.0, 300.0, 3000.0], 10.0);
+}

@@ -4,7 +4,16 @@
 #[path = "../cli/support.rs"]
 mod support;
 
-use std::env;
+mod pitfalls;
+mod verify;
+
+mod c_header;
+mod findings;
+mod options;
+
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use support::*;
 
@@ -40,7 +49,7 @@ fn with_path(folder: &Folder, arguments: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_kernel_saved_on_windows_is_compiled_once_and_launched() {
     let folder = Folder::new();
     let on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
@@ -79,7 +88,7 @@ fn a_kernel_saved_on_windows_is_compiled_once_and_launched() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_mistake_names_its_line_and_spares_the_old_bundle() {
     let folder = Folder::new();
     folder.write("scale.py", SOURCE.replace("< count", "< cuont"));
@@ -90,7 +99,7 @@ fn a_mistake_names_its_line_and_spares_the_old_bundle() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn installing_again_prints_the_folder_that_the_doctor_finds() {
     let folder = Folder::new();
     let installed = with_path(&folder, "toolchain install").succeeds().stdout;
@@ -99,7 +108,7 @@ fn installing_again_prints_the_folder_that_the_doctor_finds() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_source_in_utf_16_is_named_as_such() {
     let folder = Folder::new();
     let units: Vec<_> = format!("\u{feff}{SOURCE}").encode_utf16().collect();
@@ -109,7 +118,7 @@ fn a_source_in_utf_16_is_named_as_such() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_compile_goes_on_when_no_thread_can_start() {
     let folder = Folder::new();
     folder.write("scale.py", SOURCE);
@@ -123,7 +132,7 @@ fn a_compile_goes_on_when_no_thread_can_start() {
 }
 
 #[test]
-#[ignore = "needs the toolchain: run scripts/test-toolchain"]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn a_compile_takes_a_relative_temporary_folder() {
     let folder = Folder::new();
     folder.write("scale.py", SOURCE);
@@ -132,4 +141,46 @@ fn a_compile_takes_a_relative_temporary_folder() {
     let mut command = folder.command("compile kernels.toml --out k.bundle --no-cache --soc none");
     command.env("PATH", env::var_os("PATH").unwrap());
     Ran::from(command.env("TMPDIR", "temporary").output().unwrap()).succeeds();
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
+fn an_interrupted_compile_leaves_no_file_and_no_python() {
+    let folder = Folder::new();
+    let started = folder.path("pid");
+    let stall = format!(
+        "import os, time\nopen({started:?}, 'w').write(str(os.getpid()))\ntime.sleep(600)\n"
+    );
+    folder.write("scale.py", stall + SOURCE);
+    folder.write("kernels.toml", MANIFEST);
+    fs::create_dir(folder.path("temporary")).unwrap();
+    let mut command = folder.command("compile kernels.toml --out k.bundle --no-cache");
+    let mut compile = command
+        .env("TMPDIR", folder.path("temporary"))
+        .spawn()
+        .unwrap();
+    let python: u32 = wait_for(|| fs::read_to_string(&started).ok()?.parse().ok());
+
+    // SAFETY: this reads no memory, and the process is our child.
+    unsafe { libc::kill(compile.id().cast_signed(), libc::SIGTERM) };
+    assert_eq!(compile.wait().unwrap().signal(), Some(libc::SIGTERM));
+    assert_eq!(fs::read_dir(folder.path("temporary")).unwrap().count(), 0);
+    assert_eq!(
+        folder.names(),
+        ["kernels.toml", "pid", "scale.py", "temporary", "x.npy"]
+    );
+    // A process that has ended has no command line, whether or not it has been collected.
+    wait_for(|| {
+        fs::read(format!("/proc/{python}/cmdline"))
+            .unwrap_or_default()
+            .is_empty()
+            .then_some(())
+    });
+}
+
+fn wait_for<T>(mut ready: impl FnMut() -> Option<T>) -> T {
+    let mut tries = (0..2400).map(|_| thread::sleep(Duration::from_millis(50)));
+    tries
+        .find_map(|()| ready())
+        .expect("it did not happen in two minutes")
 }

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use ascend_aot::Stream;
+use ascend_aot::testing::Trial;
 use serde::Serialize;
 
 use super::report::{Figures, or_dash};
-use crate::workload::{self, Case};
 
 #[derive(Serialize)]
 pub struct Estimated {
@@ -35,13 +35,13 @@ impl Figures for Estimated {
         "bottleneck",
     ];
 
-    fn take(case: Case, stream: &Stream) -> Result<Self> {
-        workload::stage(case, stream)?.launch(stream)?;
+    fn take(trial: &Trial, stream: &Stream) -> Result<Self> {
+        trial.stage(stream)?.launch(stream)?;
         stream.synchronize()?;
         let profile = stream.device().take_profile()?;
         let (counts, estimate) = (&profile.counts, &profile.estimate);
         // From the shape: the profiler's floor would forgive a kernel for touching needless bytes.
-        let floor_bytes = case.floor_bytes();
+        let floor_bytes = trial.floor_bytes();
         Ok(Self {
             blocks: counts.blocks,
             gm_bytes_read: counts.gm_bytes_read,

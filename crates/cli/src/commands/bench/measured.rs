@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use ascend_aot::Stream;
+use ascend_aot::testing::Trial;
 use serde::Serialize;
 
 use super::report::{Figures, or_dash};
 use crate::statistics::median;
-use crate::workload::{self, Case};
 
 const BATCHES: usize = 5;
 
@@ -28,12 +28,12 @@ impl Figures for Measured {
     const NOTE: &str = "Times are measured with device events, over repeated launches, so data that fits stays in L2.";
     const HEADINGS: &[&str] = &[">GB/s", ">copy GB/s", ">TFLOP/s"];
 
-    fn take(case: Case, stream: &Stream) -> Result<Self> {
+    fn take(trial: &Trial, stream: &Stream) -> Result<Self> {
         let seconds = {
-            let mut call = workload::stage(case, stream)?;
+            let call = trial.stage(stream)?;
             seconds_per_launch(stream, || call.launch(stream))?
         };
-        let floor_bytes = case.floor_bytes();
+        let floor_bytes = trial.floor_bytes();
         let from = stream.zeros::<u8>(&[floor_bytes / 2])?;
         let mut to = stream.empty(from.shape())?;
         let copy_seconds = seconds_per_launch(stream, || stream.copy(&from, &mut to))?;
@@ -42,7 +42,7 @@ impl Figures for Measured {
             floor_bytes,
             gb_per_s: floor_bytes as f64 / seconds / 1e9,
             copy_gb_per_s: floor_bytes as f64 / copy_seconds / 1e9,
-            tflop_per_s: case.flops().map(|flops| flops as f64 / seconds / 1e12),
+            tflop_per_s: trial.flops().map(|flops| flops as f64 / seconds / 1e12),
         })
     }
 
@@ -81,13 +81,13 @@ mod tests {
     use ascend_aot::Device;
 
     use super::*;
-    use crate::workload::{FloatType, Op};
 
     /// The emulator has events too, so the code for a card can run here.
     #[test]
     fn rates_follow_from_the_time_between_events() {
         let stream = Device::emulator().unwrap().stream().unwrap();
-        let figures = Measured::take(Op::SMALL_MATMUL.in_type(FloatType::F16), &stream).unwrap();
+        let matmul = ascend_aot::testing::BUILTIN.op("matmul-bias").unwrap();
+        let figures = Measured::take(&matmul.benchmarks().unwrap()[0], &stream).unwrap();
         let (bytes, flops) = (figures.gb_per_s * 1e3, figures.tflop_per_s.unwrap() * 1e6);
         assert_eq!((bytes * figures.measured_us).round(), 4.0 * 256.0 * 2.0);
         assert_eq!((flops * figures.measured_us).round(), 2.0 * 4096.0);

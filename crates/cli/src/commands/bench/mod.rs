@@ -2,17 +2,18 @@
 
 mod estimated;
 mod measured;
+mod published;
 mod report;
-mod shapes;
 
 use anyhow::{Context, Result, ensure};
 use ascend_aot::Stream;
+use ascend_aot::testing::Trial;
 use clap::Args;
 
 use crate::console::{self, Progress};
 use crate::device_args::DeviceArgs;
+use crate::families;
 use crate::usage::BadUsage;
-use crate::workload::Case;
 use estimated::Estimated;
 use measured::Measured;
 use report::{Figures, Report};
@@ -39,31 +40,34 @@ pub struct Bench {
 
 impl Bench {
     pub fn execute(self) -> Result<()> {
-        let mut cases = shapes::cases();
-        cases.retain(|&case| self.words.iter().all(|word| matches(case, word)));
+        let mut trials = Vec::new();
+        for op in families::ops() {
+            trials.extend(op.benchmarks()?);
+        }
+        let example = trials.first().map(Trial::to_string).unwrap_or_default();
+        trials.retain(|trial| self.words.iter().all(|word| matches(trial, word)));
         ensure!(
-            !cases.is_empty(),
+            !trials.is_empty(),
             BadUsage(format!(
-                "no row has all of {:?}; rows read like `{}`",
-                self.words,
-                shapes::cases()[0]
+                "no row has all of {:?}; rows read like `{example}`",
+                self.words
             ))
         );
         let device = self.device.open(|options| options.profile(true))?;
         let stream = device.stream()?;
         if device.is_emulated() {
-            self.run::<Estimated>(&stream, &cases)
+            self.run::<Estimated>(&stream, &trials)
         } else {
-            self.run::<Measured>(&stream, &cases)
+            self.run::<Measured>(&stream, &trials)
         }
     }
 
-    fn run<F: Figures>(&self, stream: &Stream, cases: &[Case]) -> Result<()> {
+    fn run<F: Figures>(&self, stream: &Stream, trials: &[Trial]) -> Result<()> {
         let mut report = Report::<F>::new(stream.device());
         let progress = Progress::new();
-        for (&case, number) in cases.iter().zip(1..) {
-            progress.step(number, cases.len(), case);
-            report.add(case, stream).context(case)?;
+        for (trial, number) in trials.iter().zip(1..) {
+            progress.step(number, trials.len(), trial);
+            report.add(trial, stream).context(trial.to_string())?;
             // The next shape could not reuse this one's cached memory.
             stream.device().trim()?;
         }
@@ -77,8 +81,6 @@ impl Bench {
 }
 
 /// A type must match whole, or `f16` would also choose `bf16`.
-fn matches(case: Case, word: &str) -> bool {
-    case.op.name().contains(word)
-        || case.op.shape().contains(word)
-        || case.float_type.to_string() == word
+fn matches(trial: &Trial, word: &str) -> bool {
+    trial.op().name.contains(word) || trial.label().contains(word) || trial.type_name() == word
 }

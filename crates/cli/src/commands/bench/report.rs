@@ -3,11 +3,12 @@
 use std::fmt;
 
 use anyhow::Result;
+use ascend_aot::testing::Trial;
 use ascend_aot::{Device, Stream};
 use serde::Serialize;
 
+use super::published::{self, Published};
 use crate::table::Table;
-use crate::workload::Case;
 
 /// What one kind of device can tell about one kernel's run.
 pub trait Figures: Serialize + Sized {
@@ -17,7 +18,7 @@ pub trait Figures: Serialize + Sized {
     /// The headings of [`cells`](Self::cells).
     const HEADINGS: &[&str];
 
-    fn take(case: Case, stream: &Stream) -> Result<Self>;
+    fn take(trial: &Trial, stream: &Stream) -> Result<Self>;
     fn microseconds(&self) -> f64;
     fn cells(&self) -> Vec<String>;
 }
@@ -42,6 +43,8 @@ struct Row<F> {
     /// `None` where the shape is outside the baseline's reach.
     baseline: Option<F>,
     speedup: Option<f64>,
+    /// What someone else measured for the same work on this chip.
+    published: Option<Published>,
 }
 
 impl<F: Figures> Report<F> {
@@ -56,21 +59,28 @@ impl<F: Figures> Report<F> {
         }
     }
 
-    /// Runs the case on the tuned kernel and on the baseline.
-    pub fn add(&mut self, case: Case, stream: &Stream) -> Result<()> {
-        let tuned = F::take(case, stream)?;
-        let baseline = case
-            .on_baseline(stream.cores())
-            .map(|case| F::take(case, stream))
-            .transpose()?;
+    /// Runs the trial on the tuned kernel and on the baseline.
+    pub fn add(&mut self, trial: &Trial, stream: &Stream) -> Result<()> {
+        let tuned = F::take(trial, stream)?;
+        let baseline = trial.on_baseline(stream.device());
+        let baseline = baseline.map(|trial| F::take(&trial, stream)).transpose()?;
+        let kernels: Vec<_> = trial
+            .kernels(stream.device())?
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         self.results.push(Row {
-            op: case.op.name(),
-            shape: case.op.shape(),
-            dtype: case.float_type.to_string(),
-            kernel: case.kernel(stream.cores())?.to_string(),
+            op: trial.op().name,
+            shape: trial.label(),
+            dtype: trial.type_name(),
+            kernel: kernels.join(" "),
             speedup: baseline
                 .as_ref()
                 .map(|baseline| baseline.microseconds() / tuned.microseconds()),
+            published: published::find(
+                &self.soc,
+                [trial.op().name, &trial.label(), &trial.type_name()],
+            ),
             tuned,
             baseline,
         });
@@ -104,7 +114,19 @@ impl<F: Figures> fmt::Display for Report<F> {
             ];
             table.row(cells.into_iter().chain(row.tuned.cells()));
         }
-        write!(f, "{}\n{}\n\n{table}", self.device, self.note)
+        write!(f, "{}\n{}\n\n{table}", self.device, self.note)?;
+        for row in &self.results {
+            if let Some(Published { us, source }) = row.published {
+                let (ours, label) = (row.tuned.microseconds(), self.times);
+                write!(
+                    f,
+                    "\n{} {} {}: {ours:.1} us {label} here; ",
+                    row.op, row.shape, row.dtype
+                )?;
+                write!(f, "{us:.1} us published, measured on a card ({source})")?;
+            }
+        }
+        Ok(())
     }
 }
 

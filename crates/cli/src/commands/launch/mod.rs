@@ -67,8 +67,8 @@ impl Launch {
             .iter()
             .map(|text| split(text))
             .collect::<Result<Vec<_>, _>>()?;
-        let kernel =
-            bundle_file::open(&self.bundle)?.kernel(&self.function, &self.select.join(","))?;
+        let bundle = bundle_file::open(&self.bundle)?;
+        let kernel = bundle.kernel(&self.function, &self.select.join(","))?;
         let values = in_signature_order(&kernel, &assignments)?;
         let mut outputs = Outputs::default();
         let saves = self.saves(&kernel, &mut outputs)?;
@@ -80,6 +80,10 @@ impl Launch {
             .collect::<Result<Vec<_>>>()?;
 
         let session = Session::open(&self.session, outputs)?;
+        let mut variants = bundle.contents().variants();
+        if let Some(variant) = variants.find(|each| each.symbol == kernel.symbol()) {
+            session.repeat_warnings(&variant.warnings);
+        }
         let mut operands = sources
             .iter()
             .map(|source| source.upload(&session.stream))

@@ -135,7 +135,7 @@ impl<T: Element + Stored> Operand for Ready<T> {
     fn save<'a>(&'a self, slot: Slot, session: &'a Session) -> Option<Saved<'a>> {
         match self {
             Self::Number(_) => None,
-            Self::Tensor(tensor) => Some(session.save(slot, tensor)),
+            Self::Tensor(tensor) => Some(session.save(slot, tensor, tensor.shape())),
         }
     }
 }

@@ -1,20 +1,20 @@
 //! `ascend-aot run`
 
-mod layer_norm;
-mod matmul;
-mod operands;
-mod reorder;
+mod arguments;
+mod job;
 mod runner;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Args;
 
+use arguments::Arguments;
+use job::Job;
 use runner::Runner;
 
 /// Run one of the built-in ops on tensors from files
 ///
 /// F is a.npy, a.safetensors holding one tensor, or a.safetensors:NAME. An output's extension
-/// chooses its format. The op computes in the type of --x: f16, bf16 or f32.
+/// chooses its format. The op computes in the type of its first input: f16, bf16 or f32.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -23,24 +23,14 @@ Examples:
   ascend-aot run token-reorder --x x.npy --indices order.npy --out y.npy --profile profile.json")]
 pub struct Run {
     #[command(subcommand)]
-    op: Op,
+    op: Arguments,
     #[command(flatten)]
     runner: Runner,
 }
 
-#[derive(Subcommand)]
-enum Op {
-    LayerNorm(layer_norm::LayerNorm),
-    MatmulBias(matmul::MatmulBias),
-    TokenReorder(reorder::TokenReorder),
-}
-
 impl Run {
     pub fn execute(self) -> Result<()> {
-        match self.op {
-            Op::LayerNorm(op) => op.execute(&self.runner),
-            Op::MatmulBias(op) => op.execute(&self.runner),
-            Op::TokenReorder(op) => op.execute(&self.runner),
-        }
+        let (job, outputs) = Job::open(&self.op, self.runner.baseline)?;
+        self.runner.run(&job, outputs)
     }
 }

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ascend_aot::Stream;
+use ascend_aot::testing::Operands;
 use clap::Args;
 
+use super::job::Job;
 use crate::console;
 use crate::session::{Session, SessionArgs};
 use crate::statistics::median;
-use crate::tensor_file::{Outputs, Saved};
-use crate::workload::Call;
+use crate::tensor_file::Outputs;
 
 #[derive(Args)]
 pub struct Runner {
@@ -29,30 +30,26 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Launches the call that `stage` puts on a device, and writes what `save` takes from it.
-    pub fn run<C: Call>(
-        &self,
-        outputs: Outputs,
-        stage: impl Fn(&Stream) -> Result<C>,
-        save: impl for<'a> FnOnce(&'a C, &'a Session) -> Vec<Saved<'a>>,
-    ) -> Result<()> {
+    /// Launches the job, and writes its results.
+    pub fn run(&self, job: &Job, outputs: Outputs) -> Result<()> {
         let session = Session::open(&self.session, outputs)?;
-        let mut call = stage(&session.stream)?;
-        time(&mut call, &session.stream)?;
+        let call = job.stage(&session.stream)?;
+        time(&call, &session.stream)?;
 
         let median = match self.repeat {
             None => None,
-            Some(repeats) if self.session.observer().is_some() => {
+            // An op that works in place would change its results with each repeat.
+            Some(repeats) if self.session.observer().is_some() || call.updates_an_input() => {
                 let stream = self.session.open_unobserved()?.stream()?;
-                let mut call = stage(&stream)?;
+                let call = job.stage(&stream)?;
                 // The first launch on a device also loads the kernel.
-                time(&mut call, &stream)?;
-                Some(median_time(&mut call, &stream, repeats)?)
+                time(&call, &stream)?;
+                Some(median_time(&call, &stream, repeats)?)
             }
-            Some(repeats) => Some(median_time(&mut call, &session.stream, repeats)?),
+            Some(repeats) => Some(median_time(&call, &session.stream, repeats)?),
         };
 
-        session.finish(save(&call, &session))?;
+        session.finish(job.results(&call, &session)?)?;
         median.map_or(Ok(()), |median| {
             console::result(format_args!(
                 "{{\"median_ms\": {:.6}}}",
@@ -62,14 +59,14 @@ impl Runner {
     }
 }
 
-fn time(call: &mut dyn Call, stream: &Stream) -> Result<Duration> {
+fn time(call: &Operands, stream: &Stream) -> Result<Duration> {
     let start = Instant::now();
     call.launch(stream)?;
     stream.synchronize()?;
     Ok(start.elapsed())
 }
 
-fn median_time(call: &mut dyn Call, stream: &Stream, repeats: NonZeroU32) -> Result<Duration> {
+fn median_time(call: &Operands, stream: &Stream, repeats: NonZeroU32) -> Result<Duration> {
     (0..repeats.get())
         .map(|_| time(call, stream))
         .collect::<Result<_>>()
