@@ -1,6 +1,6 @@
 """Writes tests/expected.json: what `transformers` gives for the sentences below.
 
-Run it through scripts/regenerate-embed, which installs what it imports.
+Run it through scripts/regenerate embed, which installs what it imports.
 """
 
 import json

@@ -1,5 +1,5 @@
 // Plays an inference engine. It owns ACL, its stream and its memory, captures a mixture-of-experts
-// block into a graph once, and replays it with new tokens and a new routing each step.
+// block into a graph once, and replays it with new tokens each step, which the device routes.
 
 #include <cstdio>
 #include <memory>
@@ -13,12 +13,12 @@ namespace {
 constexpr double TOLERANCE = 1e-4;
 constexpr int STEPS = 3;
 
-using Op = std::unique_ptr<ascend_aot_op, decltype(&ascend_aot_op_destroy)>;
-
-Op prepare(decltype(ascend_aot_matmul_prepare) *load, const ascend_aot_context *context) {
-    ascend_aot_op *op = nullptr;
-    check(load(context, ASCEND_AOT_DTYPE_F32, &op));
-    return {op, ascend_aot_op_destroy};
+// An op's arguments, all zero but for their size.
+template <typename Args>
+Args blank() {
+    Args args{};
+    args.struct_size = sizeof args;
+    return args;
 }
 
 // Everything that the graph refers to, so it must outlive the graph.
@@ -27,61 +27,83 @@ public:
     MoeBlock(const ascend_aot_context *context, const Weights &weights)
         : scale_(1, weights.scale),
           shift_(1, weights.shift),
-          experts_(EXPERTS * HIDDEN, weights.experts),
-          biases_(EXPERTS, weights.biases),
-          layer_norm_(prepare(ascend_aot_layer_norm_prepare, context)),
-          matmul_(prepare(ascend_aot_matmul_prepare, context)),
-          reorder_(prepare(ascend_aot_reorder_prepare, context)) {
-        // Only a matmul with a full bias matrix needs workspace, but asking costs nothing.
-        const ascend_aot_matmul_args args = expert_args(0);
-        size_t bytes = 0;
-        check(ascend_aot_matmul_workspace_size(context, &args, &bytes));
-        if (bytes != 0) throw std::runtime_error("this example allocates no workspace");
+          router_(EXPERTS, weights.router),
+          experts_(EXPERTS * HIDDEN, weights.experts) {
+        describe();
+        ascend_aot_op *op = nullptr;
+        check(ascend_aot_op_create(context, &op));
+        op_.reset(op);
+        for (const auto prepare : {ascend_aot_layer_norm_prepare, ascend_aot_matmul_prepare}) {
+            ascend_aot_op *part = nullptr;
+            check(prepare(context, ASCEND_AOT_DTYPE_F32, &part));
+            check(ascend_aot_op_merge(op, part));
+        }
+        // Launches on one stream share a workspace, so it is as large as the largest needs.
+        size_t bytes[4];
+        check(ascend_aot_moe_route_prepare(op, &route_, &bytes[0]));
+        check(ascend_aot_moe_dispatch_prepare(op, &dispatch_, &bytes[1]));
+        check(ascend_aot_grouped_matmul_prepare(op, &product_, &bytes[2]));
+        check(ascend_aot_moe_combine_prepare(op, &combine_, &bytes[3]));
+        workspace_bytes_ = *std::max_element(bytes, bytes + 4);
+        workspace_ = std::make_unique<Matrix<float>>(1, workspace_bytes_ / sizeof(float) + 1);
     }
 
     void enqueue(aclrtStream stream) const {
-        ascend_aot_layer_norm_args norm{};
-        norm.struct_size = sizeof norm;
-        norm.eps = EPS;
-        norm.x = norm.out = tokens.all();
-        norm.weight = scale_.all();
-        norm.bias = shift_.all();
-        check(ascend_aot_layer_norm_enqueue(layer_norm_.get(), &norm, nullptr, 0, stream));
-
-        reorder(tokens, token_of_slot, routed_, stream);
-        for (size_t expert = 0; expert < EXPERTS; ++expert) {
-            const ascend_aot_matmul_args args = expert_args(expert);
-            check(ascend_aot_matmul_enqueue(matmul_.get(), &args, nullptr, 0, stream));
-        }
-        reorder(computed_, slot_of_token, out, stream);
+        const auto run = [&](auto enqueue, const auto &args) {
+            check(enqueue(op_.get(), &args, workspace_->all().data, workspace_bytes_, stream));
+        };
+        run(ascend_aot_layer_norm_enqueue, norm_);
+        run(ascend_aot_matmul_enqueue, score_);
+        run(ascend_aot_moe_route_enqueue, route_);
+        run(ascend_aot_moe_dispatch_enqueue, dispatch_);
+        run(ascend_aot_grouped_matmul_enqueue, product_);
+        run(ascend_aot_moe_combine_enqueue, combine_);
     }
 
     Matrix<float> tokens{TOKENS, HIDDEN}, out{TOKENS, HIDDEN};
-    Matrix<int32_t> token_of_slot{1, EXPERTS * CAPACITY}, slot_of_token{1, TOKENS};
     Matrix<int32_t> bad_index{1, std::vector<int32_t>{0}};
 
 private:
-    ascend_aot_matmul_args expert_args(size_t expert) const {
-        ascend_aot_matmul_args args{};
-        args.struct_size = sizeof args;
-        args.transpose_y = 1;
-        args.x = routed_.rows(expert * CAPACITY, CAPACITY);
-        args.y = experts_.rows(expert * HIDDEN, HIDDEN);
-        args.bias = biases_.rows(expert, 1);
-        args.out = computed_.rows(expert * CAPACITY, CAPACITY);
-        return args;
+    void describe() {
+        norm_.eps = EPS;
+        norm_.x = combine_.residual = tokens.all();
+        norm_.weight = scale_.all();
+        norm_.bias = shift_.all();
+        norm_.out = score_.x = product_.x = normalised_.all();
+
+        score_.transpose_y = 1;
+        score_.y = router_.all();
+        score_.out = route_.logits = logits_.all();
+        route_.weights = combine_.weights = shares_.all();
+        route_.experts = dispatch_.experts = picks_.all();
+
+        dispatch_.num_experts = EXPERTS;
+        dispatch_.offsets = product_.offsets = offsets_.all();
+        dispatch_.sources = product_.sources = sources_.all();
+        dispatch_.positions = combine_.positions = positions_.all();
+        dispatch_.flag = combine_.flag = bad_index.all();
+
+        product_.weights = experts_.all();
+        product_.out = combine_.x = rows_.all();
+        combine_.out = out.all();
     }
 
-    void reorder(const Matrix<float> &from, const Matrix<int32_t> &indices, const Matrix<float> &to,
-                 aclrtStream stream) const {
-        const ascend_aot_reorder_args args{sizeof args, from.all(), indices.all(), to.all(),
-                                           bad_index.all()};
-        check(ascend_aot_reorder_enqueue(reorder_.get(), &args, nullptr, 0, stream));
-    }
+    Matrix<float> scale_, shift_, router_, experts_;
+    Matrix<float> normalised_{TOKENS, HIDDEN}, logits_{TOKENS, EXPERTS}, shares_{TOKENS, TOP_K};
+    Matrix<float> rows_{TOKENS * TOP_K, HIDDEN};
+    Matrix<int32_t> picks_{TOKENS, TOP_K}, positions_{TOKENS, TOP_K};
+    Matrix<int32_t> offsets_{1, EXPERTS + 1}, sources_{1, TOKENS * TOP_K};
+    std::unique_ptr<Matrix<float>> workspace_;
+    size_t workspace_bytes_ = 0;
 
-    Matrix<float> scale_, shift_, experts_, biases_;
-    Matrix<float> routed_{EXPERTS * CAPACITY, HIDDEN}, computed_{EXPERTS * CAPACITY, HIDDEN};
-    Op layer_norm_, matmul_, reorder_;
+    ascend_aot_layer_norm_args norm_ = blank<ascend_aot_layer_norm_args>();
+    ascend_aot_matmul_args score_ = blank<ascend_aot_matmul_args>();
+    ascend_aot_moe_route_args route_ = blank<ascend_aot_moe_route_args>();
+    ascend_aot_moe_dispatch_args dispatch_ = blank<ascend_aot_moe_dispatch_args>();
+    ascend_aot_grouped_matmul_args product_ = blank<ascend_aot_grouped_matmul_args>();
+    ascend_aot_moe_combine_args combine_ = blank<ascend_aot_moe_combine_args>();
+    std::unique_ptr<ascend_aot_op, decltype(&ascend_aot_op_destroy)> op_{nullptr,
+                                                                         ascend_aot_op_destroy};
 };
 
 bool serve(aclrtStream stream) {
@@ -101,15 +123,12 @@ bool serve(aclrtStream stream) {
     bool right = true;
     for (int step = 0; step < STEPS; ++step) {
         const std::vector<float> tokens = random_values(rng, TOKENS * HIDDEN);
-        const Routing routing(rng);
         block.tokens.upload(tokens);
-        block.token_of_slot.upload(routing.token_of_slot);
-        block.slot_of_token.upload(routing.slot_of_token);
 
         check_acl(aclmdlRIExecuteAsync(graph, stream));
         check_acl(aclrtSynchronizeStream(stream));
 
-        const double error = largest_error(block.out.download(), reference(weights, routing, tokens));
+        const double error = largest_error(block.out.download(), reference(weights, tokens));
         const bool passed = error <= TOLERANCE && block.bad_index.download()[0] == 0;
         std::printf("replay %d: largest error %.1e, %s\n", step, error, passed ? "ok" : "WRONG");
         right = right && passed;

@@ -1,15 +1,14 @@
-// A small mixture-of-experts block on the host: its weights, a router, and the result in double.
+// A small mixture-of-experts block on the host: its weights, and the result in double.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <random>
 #include <vector>
 
-constexpr size_t TOKENS = 24, HIDDEN = 96, EXPERTS = 4;
-// A graph's shapes are fixed, so each expert has this many slots, and -1 marks an empty one.
-constexpr size_t CAPACITY = 8;
+constexpr size_t TOKENS = 24, HIDDEN = 96, EXPERTS = 4, TOP_K = 2;
 constexpr float EPS = 1e-5f;
 
 inline std::vector<float> random_values(std::mt19937 &rng, size_t count) {
@@ -23,29 +22,12 @@ struct Weights {
     explicit Weights(std::mt19937 &rng)
         : scale(random_values(rng, HIDDEN)),
           shift(random_values(rng, HIDDEN)),
-          experts(random_values(rng, EXPERTS * HIDDEN * HIDDEN)),
-          biases(random_values(rng, EXPERTS * HIDDEN)) {}
+          router(random_values(rng, EXPERTS * HIDDEN)),
+          experts(random_values(rng, EXPERTS * HIDDEN * HIDDEN)) {}
 
     std::vector<float> scale, shift;
+    std::vector<float> router;   // [expert][input]
     std::vector<float> experts;  // [expert][output][input]
-    std::vector<float> biases;   // [expert][output]
-};
-
-struct Routing {
-    // Sends each token to a random expert, and drops it if that expert is full.
-    explicit Routing(std::mt19937 &rng) {
-        std::vector<size_t> used(EXPERTS);
-        for (size_t token = 0; token < TOKENS; ++token) {
-            const size_t expert = rng() % EXPERTS;
-            if (used[expert] == CAPACITY) continue;
-            const size_t slot = expert * CAPACITY + used[expert]++;
-            token_of_slot[slot] = static_cast<int32_t>(token);
-            slot_of_token[token] = static_cast<int32_t>(slot);
-        }
-    }
-
-    std::vector<int32_t> token_of_slot = std::vector<int32_t>(EXPERTS * CAPACITY, -1);
-    std::vector<int32_t> slot_of_token = std::vector<int32_t>(TOKENS, -1);
 };
 
 inline std::vector<double> normalised(const Weights &weights, const float *row) {
@@ -59,19 +41,28 @@ inline std::vector<double> normalised(const Weights &weights, const float *row) 
     return out;
 }
 
-// A dropped token's row is zero.
-inline std::vector<double> reference(const Weights &weights, const Routing &routing,
-                                     const std::vector<float> &tokens) {
-    std::vector<double> out(TOKENS * HIDDEN);
+inline double dot(const std::vector<double> &x, const float *row) {
+    return std::inner_product(x.begin(), x.end(), row, 0.0);
+}
+
+// Each token plus its best experts' results, weighted by a softmax over their logits.
+inline std::vector<double> reference(const Weights &weights, const std::vector<float> &tokens) {
+    std::vector<double> out(tokens.begin(), tokens.end());
     for (size_t token = 0; token < TOKENS; ++token) {
-        if (routing.slot_of_token[token] < 0) continue;
-        const size_t expert = static_cast<size_t>(routing.slot_of_token[token]) / CAPACITY;
         const std::vector<double> x = normalised(weights, &tokens[token * HIDDEN]);
-        for (size_t column = 0; column < HIDDEN; ++column) {
-            const size_t row = expert * HIDDEN + column;
-            double sum = weights.biases[row];
-            for (size_t i = 0; i < HIDDEN; ++i) sum += x[i] * weights.experts[row * HIDDEN + i];
-            out[token * HIDDEN + column] = sum;
+        std::vector<std::pair<double, size_t>> scores;
+        for (size_t expert = 0; expert < EXPERTS; ++expert) {
+            scores.emplace_back(std::exp(dot(x, &weights.router[expert * HIDDEN])), expert);
+        }
+        std::sort(scores.rbegin(), scores.rend());
+        scores.resize(TOP_K);
+        double total = 0;
+        for (const auto &pick : scores) total += pick.first;
+        for (const auto &[score, expert] : scores) {
+            for (size_t column = 0; column < HIDDEN; ++column) {
+                const float *row = &weights.experts[(expert * HIDDEN + column) * HIDDEN];
+                out[token * HIDDEN + column] += score / total * dot(x, row);
+            }
         }
     }
     return out;

@@ -1,7 +1,7 @@
 // The part that any engine has already: error handling and owned device memory.
 #pragma once
 
-#include <ascend_aot.h>
+#include <ascend_aot_llm.h>
 
 #include <stdexcept>
 #include <string>
@@ -45,13 +45,11 @@ public:
         return values;
     }
 
-    ascend_aot_tensor rows(size_t first, size_t count) const {
+    ascend_aot_tensor all() const {
         const ascend_aot_dtype dtype =
             std::is_same_v<T, float> ? ASCEND_AOT_DTYPE_F32 : ASCEND_AOT_DTYPE_I32;
-        return {static_cast<T *>(data_) + first * columns_, dtype, count, columns_, columns_};
+        return {data_, dtype, rows_, columns_, columns_};
     }
-
-    ascend_aot_tensor all() const { return rows(0, rows_); }
 
 private:
     size_t bytes() const { return rows_ * columns_ * sizeof(T); }

@@ -1,9 +1,9 @@
 //! The BERT encoder, with mean pooling. A batch stays on the device from tokens to embeddings.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use ascend_aot::safetensors::Checkpoint;
 use ascend_aot::{Float, Stream, Tensor, TensorRef};
 
 use crate::config::Config;
@@ -21,13 +21,9 @@ pub struct Bert<T: Float> {
 
 impl<T: Float> Bert<T> {
     pub fn load(stream: &Stream, folder: &Path) -> Result<Self> {
-        let config = Config::read(folder)?;
-        let path = folder.join("model.safetensors");
-        let load = || Self::from_weights(&Weights::new(&fs::read(&path)?, stream)?, &config);
-        load().with_context(|| format!("cannot load {}", path.display()))
-    }
-
-    fn from_weights(weights: &Weights, config: &Config) -> Result<Self> {
+        let config = &Config::read(folder)?;
+        let checkpoint = Checkpoint::open(folder)?;
+        let weights = &Weights { checkpoint, stream };
         let blocks = (0..config.num_hidden_layers).map(|layer| Block::load(weights, config, layer));
         Ok(Self {
             words: Embedding::load(weights, "embeddings.word_embeddings")?,
