@@ -44,6 +44,11 @@ pub fn small_bundles(target: &str) {
     }
 }
 
+/// Writes these to the corpus of `target`.
+pub fn texts(target: &str, texts: &[&str]) {
+    texts.iter().for_each(|text| write(target, text.as_bytes()));
+}
+
 fn bundles() -> [Bundle; BUNDLES.len()] {
     BUNDLES.map(|path| Bundle::open(Path::new(FOLDER).join(path)).expect("a committed bundle"))
 }

@@ -16,7 +16,7 @@ fail() {
     exit 1
 }
 
-# need_debian PACKAGE...: installs the Debian packages that are missing.
+# need_debian PACKAGE...: names the command that installs those that are missing, or in CI runs it.
 need_debian() {
     command -v dpkg-query >/dev/null || {
         echo "note: not a Debian system; assuming that these are installed: $*" >&2
@@ -28,6 +28,7 @@ need_debian() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
+    [[ ${CI-} ]] || fail "some packages are missing; run: sudo apt-get install ${missing[*]}"
     ((EUID == 0)) || sudo=(sudo)
     "${sudo[@]}" apt-get update -qq >&2
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -69,5 +70,12 @@ pip_prefix() { cached_prefix "$1" install_with_pip "${@:2}"; }
 torch_python() {
     local prefix
     prefix=$(conda_prefix torch python=3.11 pytorch-cpu=2.13 numpy safetensors)
+    echo "$prefix/bin/python"
+}
+
+# Prints a Python that has `transformers` and pytest too.
+transformers_python() {
+    local prefix
+    prefix=$(conda_prefix transformers python=3.11 pytorch-cpu=2.13 transformers=5 pytest)
     echo "$prefix/bin/python"
 }
