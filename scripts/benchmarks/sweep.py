@@ -1,4 +1,4 @@
-"""Estimates the time of candidate tiles on the emulated 910B4. Run it through scripts/bench sweep.
+"""Estimates the time of candidate tiles on two emulated chips. Run it through scripts/bench sweep.
 
 Each candidate is compiled by every compiler release, and is out if one of them cannot fit it. A
 cell is the slowest release's estimate in microseconds. `<` marks the best of a column, and `*` a
@@ -20,10 +20,12 @@ from pathlib import Path
 from typing import Any
 
 KERNELS = Path(__file__).resolve().parents[2] / "kernels"
-CUBE_CORES, VECTOR_CORES = 20, 40
+# Each cube comes with two vector cores.
+CUBES = {"Ascend910B4": 20, "Ascend910B2": 24}
 
 Constants = dict[str, int]
 Arguments = dict[str, object]
+Times = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Candidate:
 
     def __str__(self) -> str:
         return " ".join([self.function, *(f"{k}={v}" for k, v in self.constants.items())])
+
+
+@dataclass(frozen=True)
+class Workload:
+    dtype: str
+    sizes: list[int]
+    cubes: int
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -48,51 +58,52 @@ class Table:
 
     candidates: list[Candidate]
     workloads: list[str]
-    launch: Callable[[Candidate, str, list[int], Path], Launch | None]
+    launch: Callable[[Candidate, Workload], Launch | None]
 
 
 def tiles(function: str, names: str, *values: tuple[int, ...]) -> list[Candidate]:
     return [Candidate(function, dict(zip(names.split(), v, strict=True))) for v in values]
 
 
-def split_rows(rows: int, tile_rows: int) -> tuple[int, int]:
+def split_rows(rows: int, tile_rows: int, cubes: int) -> tuple[int, int]:
     """The blocks and each one's share, as the library plans them."""
-    share = ceil(ceil(rows / tile_rows) / VECTOR_CORES) * tile_rows
+    share = ceil(ceil(rows / tile_rows) / (2 * cubes)) * tile_rows
     return ceil(rows / share), share
 
 
-def layer_norm(candidate: Candidate, dtype: str, sizes: list[int], _: Path) -> Launch | None:
-    (m, n), tile = sizes, candidate.constants
+def layer_norm(candidate: Candidate, work: Workload) -> Launch | None:
+    (m, n), tile = work.sizes, candidate.constants
     too_wide = candidate.function != "layer_norm_streamed" and n > tile["COLS"]
     if too_wide or n <= tile["COLS"] - tile.get("REACH", tile["COLS"]):
         return None
-    blocks, share = split_rows(m, tile.get("ROWS", 1))
+    blocks, share = split_rows(m, tile.get("ROWS", 1), work.cubes)
     matrix, vector, absent = f"empty:{m}x{n}", f"empty:{n}", "empty:1"
     tensors = dict(X=matrix, Y=matrix, Weight=vector, Bias=vector, Mean=absent, Rstd=absent)
     scalars = dict(M=m, N=n, share=share, x_stride=n, y_stride=n, eps=1e-5)
     flags = dict(has_weight=1, has_bias=1, has_mean=0, has_rstd=0)
-    return Launch(f"T={dtype}", blocks, {**tensors, **scalars, **flags})
+    return Launch(f"T={work.dtype}", blocks, {**tensors, **scalars, **flags})
 
 
-def matmul(candidate: Candidate, dtype: str, sizes: list[int], _: Path) -> Launch:
-    (m, n, k), tile = sizes, candidate.constants
-    blocks = min(ceil(m / tile["ROWS"]) * ceil(n / tile["COLS"]), CUBE_CORES)
+def matmul(candidate: Candidate, work: Workload) -> Launch:
+    (m, n, k), tile = work.sizes, candidate.constants
+    blocks = min(ceil(m / tile["ROWS"]) * ceil(n / tile["COLS"]), work.cubes)
     lengths = dict(X=m * k, Y=k * n, Bias=n, Ones=8192, Out=m * n)
     strides = dict(x_stride=k, y_stride=k if tile["TRANSPOSED"] else n, out_stride=n)
     tensors = {name: f"zeros:{length}" for name, length in lengths.items()}
-    return Launch(f"T={dtype}", blocks, {**tensors, **strides, **dict(M=m, N=n, K=k, has_bias=1)})
+    scalars = dict(M=m, N=n, K=k, has_bias=1)
+    return Launch(f"T={work.dtype}", blocks, {**tensors, **strides, **scalars})
 
 
-def reorder(candidate: Candidate, dtype: str, sizes: list[int], folder: Path) -> Launch | None:
-    rows, width = sizes[0], sizes[1] * int(dtype[2:]) // 16
+def reorder(candidate: Candidate, work: Workload) -> Launch | None:
+    rows, width = work.sizes[0], work.sizes[1] * int(work.dtype[2:]) // 16
     if candidate.function == "reorder_tiled" and width > candidate.constants["COLS"]:
         return None
-    indices = folder / "indices.safetensors"
+    indices = work.folder / "indices.safetensors"
     layout = {"indices": {"dtype": "I32", "shape": [rows], "data_offsets": [0, 4 * rows]}}
     header, scattered = json.dumps(layout).encode(), (row * 7919 % rows for row in range(rows))
     indices.write_bytes(struct.pack(f"<Q{len(header)}s{rows}i", len(header), header, *scattered))
 
-    blocks, share = split_rows(rows, 1)
+    blocks, share = split_rows(rows, 1, work.cubes)
     matrix = f"empty:{rows}x{width}"
     tensors = dict(X=matrix, Indices=indices, Out=matrix, Flag="zeros:1")
     scalars = dict(rows=rows, source_rows=rows, width=width, share=share, has_flag=1)
@@ -112,6 +123,11 @@ TABLES = {
         norm_tiles((52, 128, 128), (64, 128, 128), (16, 512, 384), (10, 768, 256), (8, 1024, 256))
         + norm_tiles((4, 2048, 512), (3, 2560, 512), (2, 4096, 1024), (4, 4096, 1024)),
         [f"fp16 4096x{n}" for n in (128, 384, 768, 1000, 2048, 2560, 4096)],
+        layer_norm,
+    ),
+    "by-row-layer-norm": Table(
+        tiles("layer_norm_by_row", "COLS STEP", (8192, 512), (8192, 1024)),
+        ["fp16 32x7168"] + [f"fp16 4096x{n}" for n in (4100, 4608, 5120, 5200, 6200, 8192)],
         layer_norm,
     ),
     "wide-layer-norm": Table(
@@ -159,6 +175,7 @@ class Tools:
             f'[[kernel]]\nsource = "{entry["source"]}"\nfunction = "{candidate.function}"\n'
             f"signature = {inline(entry['signature'])}\ntypes = {inline(entry['types'])}\n"
             f"constants = [{inline(candidate.constants)}]\n"
+            f"options = {inline(entry.get('options', {}))}\n"
         )
         bundles = [self.folder / f"{number}.bundle" for number in range(len(self.compilers))]
         for bundle, compiler in zip(bundles, self.compilers, strict=True):
@@ -170,30 +187,42 @@ class Tools:
                 raise SystemExit(done.stderr)
         return bundles
 
-    def estimate(self, bundle: Path, function: str, launch: Launch) -> float:
+    def estimate(self, bundle: Path, function: str, launch: Launch, chip: str) -> float:
         profile = self.folder / "profile.json"
         command = [self.command, "launch", str(bundle), function, "--select", launch.select]
         command += ["--grid", str(launch.blocks), "--device", "emulator", "--profile", str(profile)]
-        command += [f"{name}={value}" for name, value in launch.arguments.items()]
+        command += ["--soc", chip, *(f"{name}={value}" for name, value in launch.arguments.items())]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode != 0:
             raise SystemExit(done.stderr)
         return float(json.loads(profile.read_text())["estimated_us"])
 
 
-def measure(tools: Tools, table: Table, candidate: Candidate) -> dict[str, float]:
-    bundles, times = tools.compile(candidate), {}
-    for workload in table.workloads if bundles else []:
-        dtype, shape = workload.split()
-        launch = table.launch(candidate, dtype, [int(n) for n in shape.split("x")], tools.folder)
-        if launch and bundles:
-            times[workload] = max(tools.estimate(b, candidate.function, launch) for b in bundles)
+def measure(
+    tools: Tools, table: Table, candidate: Candidate, bundles: list[Path], chip: str
+) -> Times:
+    times = {}
+    for name in table.workloads:
+        dtype, shape = name.split()
+        work = Workload(dtype, [int(n) for n in shape.split("x")], CUBES[chip], tools.folder)
+        if launch := table.launch(candidate, work):
+            times[name] = max(tools.estimate(b, candidate.function, launch, chip) for b in bundles)
     return times
 
 
-def print_table(tools: Tools, table: Table) -> None:
-    rows = [(candidate, measure(tools, table, candidate)) for candidate in table.candidates]
-    print("| Tile |", " | ".join(table.workloads), "|")
+def sweep(tools: Tools, table: Table) -> None:
+    rows: dict[str, list[tuple[Candidate, Times]]] = {chip: [] for chip in CUBES}
+    for candidate in table.candidates:
+        bundles = tools.compile(candidate)
+        for chip in CUBES:
+            times = measure(tools, table, candidate, bundles, chip) if bundles else {}
+            rows[chip].append((candidate, times))
+    for chip in CUBES:
+        print_table(chip, table, rows[chip])
+
+
+def print_table(chip: str, table: Table, rows: list[tuple[Candidate, Times]]) -> None:
+    print(f"| Tile, on an {chip} |", " | ".join(table.workloads), "|")
     print("|---" * (len(table.workloads) + 1) + "|")
     for candidate, times in rows:
         shipped = candidate.constants in manifest_entry(candidate.function)["constants"]
@@ -222,7 +251,7 @@ def main() -> None:
         shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
         tools = Tools(options.command, options.driver, options.compiler, Path(folder))
         for name in options.tables or TABLES:
-            print_table(tools, TABLES[name])
+            sweep(tools, TABLES[name])
 
 
 if __name__ == "__main__":
