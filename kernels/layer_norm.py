@@ -188,11 +188,22 @@ def layer_norm_by_row(
     One row's statistics are scalars, and waiting for them would hold back the next load. So the
     kernel loads a row ahead, in place of the compiler's double buffering.
     """
+    # Rows over COLS / 2 have no tile, so they get half steps. The widest gets none, and the half
+    # steps come last: otherwise the compiler makes other loops up to 15% slower.
+    HALF: tl.constexpr = STEP // 2
+    step = tl.where((N > COLS // 2) & (N <= COLS - STEP), HALF, STEP)
+    padded = tl.cdiv(N, step) * step
     for less in tl.static_range(0, COLS, STEP):
-        if tl.cdiv(N, STEP) * STEP == COLS - less:
+        if padded == COLS - less:
             normalise(
                 X, Y, Weight, Bias, Mean, Rstd, M, N, share, x_stride, y_stride, eps,
                 has_weight, has_bias, has_mean, has_rstd, 1, COLS - less, STEP, PREFETCH=True,
+            )  # fmt: skip
+    for less in tl.static_range(STEP + HALF, COLS // 2, STEP):
+        if padded == COLS - less:
+            normalise(
+                X, Y, Weight, Bias, Mean, Rstd, M, N, share, x_stride, y_stride, eps,
+                has_weight, has_bias, has_mean, has_rstd, 1, COLS - less, HALF, PREFETCH=True,
             )  # fmt: skip
 
 

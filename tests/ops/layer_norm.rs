@@ -13,9 +13,9 @@ use crate::support::{
 };
 
 /// A transfer block, a vector, each loop's width, and multiples of the slice and the chunk.
-const COLUMN_EDGES: [usize; 28] = [
+const COLUMN_EDGES: [usize; 31] = [
     8, 16, 64, 128, 256, 512, 576, 640, 704, 768, 832, 896, 960, 1024, 1280, 1536, 1792, 2048,
-    2304, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192, 12_288,
+    2304, 2560, 3072, 3584, 4096, 4608, 5120, 5632, 6144, 6656, 7168, 8192, 12_288,
 ];
 
 /// Enough rows that the op takes them in tiles, where it has one of this width.

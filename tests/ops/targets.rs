@@ -217,7 +217,7 @@ fn hold_for_a_decoder_s_few_rows() {
 #[ignore = "slow: run scripts/check large"]
 fn hold_for_layer_norm() {
     for columns in [
-        128, 768, 1000, 2048, 2560, 3072, 4096, 5120, 7168, 8192, 32_769,
+        128, 768, 1000, 2048, 2560, 3072, 4096, 4608, 5120, 6656, 7168, 8192, 32_769,
     ] {
         for_each_float!(check_layer_norm(4096, columns));
     }
