@@ -71,11 +71,7 @@ impl<'a, T: Float> MatmulInt8<'a, T> {
     ) -> Result<()> {
         let [m, n, k] = self.check(x, y, out)?;
         let cores = (queue.cores().cube as usize).max(1);
-        let thin = m <= 16;
-        let kernel = matmul_int8::Kernel::select(|tile| {
-            (tile.rows == 16) == thin
-                && (tile.cols == 256 || m.div_ceil(tile.rows) * n.div_ceil(tile.cols) <= cores)
-        })?;
+        let kernel = matmul_int8::Kernel::select(|tile| (tile.rows == 16) == (m <= 16))?;
         let tile = kernel.constants();
         let tiles_down = m.div_ceil(tile.rows);
         let width = even_width(n, tile.cols, tiles_down, cores);

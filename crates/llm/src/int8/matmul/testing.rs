@@ -73,9 +73,11 @@ impl Describe for Description {
     fn samples(_: &mut Rng, cores: Cores) -> Vec<Case> {
         let wide = 128 * cores.cube as usize + 5;
         let mut cases = [
-            [1, 130, 1025],
+            [1, 130, 513],
+            [2, 127, 1024],
             [16, wide, 33],
-            [17, 129, 513],
+            [17, 129, 1025],
+            [128, 128, 1023],
             [17, wide, 5],
             [129, 3, 31],
             [0, 8, 8],
