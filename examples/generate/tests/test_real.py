@@ -77,6 +77,11 @@ def test_logits_in_bf16_are_close(real, tmp_path):
         assert found.max() < 0.05
 
 
+def test_logits_in_f16_are_closer(real, tmp_path):
+    *_, found = measure_logits(real, ["--dtype", "f16"], tmp_path)
+    assert found.mean() < 0.01
+
+
 def test_logits_with_int8_stay_related(real, tmp_path):
     *_, found = measure_logits(real, ["--quantize", "int8"], tmp_path)
     assert found.max() < 0.75
