@@ -125,7 +125,6 @@ impl<T: Float> MatmulShape<T> {
         Ok(Launch { form, blocks, mnk })
     }
 
-    /// The kernel, and the rows and columns of its tile.
     /// The kernel for an f32 result has the tiles of the one for a row bias.
     #[inline]
     pub(super) fn f32_launch(
@@ -139,6 +138,7 @@ impl<T: Float> MatmulShape<T> {
         Ok((kernel, blocks, mnk))
     }
 
+    /// The kernel, and the rows and columns of its tile.
     #[inline]
     fn general_form(&self) -> Result<(Form<T>, [usize; 2])> {
         let transposed = usize::from(self.transpose_y);
