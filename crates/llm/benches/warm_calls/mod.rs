@@ -3,7 +3,7 @@
 #[path = "../../../../benches/host_cost/heap.rs"]
 pub mod heap;
 #[path = "../../../../benches/host_cost/idle_acl.rs"]
-mod idle_acl;
+pub mod idle_acl;
 
 use std::ptr::without_provenance_mut;
 

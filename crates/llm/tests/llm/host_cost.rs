@@ -1,7 +1,7 @@
 //! What a warm call may not do. The benchmark of the same name times it.
 
 #[path = "../../benches/warm_calls/mod.rs"]
-mod warm_calls;
+pub mod warm_calls;
 
 #[test]
 fn a_warm_call_does_not_touch_the_heap() {

@@ -3,6 +3,7 @@
 mod faults;
 mod host_cost;
 mod in_place;
+mod prepared;
 mod pytorch;
 mod refusals;
 mod samples;

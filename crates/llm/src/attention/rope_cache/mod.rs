@@ -60,7 +60,7 @@ impl<'a> Words<'a> {
     #[inline]
     fn of<I: Index>(indices: &'a TensorRef<I>) -> Self {
         Self {
-            // Only a tensor with no axis has no such view, and `check` refuses that.
+            // An index is a whole number of words, so the view never fails.
             view: indices.view_as().unwrap_or_else(|_| TensorView::absent()),
             shape: indices.shape(),
             each: (size_of::<I>() / size_of::<i32>()) as i32,

@@ -183,7 +183,7 @@ impl Rows<'_> {
 
 pub(super) struct Plan<'q> {
     sort: moe_sort::Kernel,
-    blocks: usize,
+    pub(super) blocks: usize,
     /// If there are several chunks, with room for the sources, positions and offsets of each.
     merge: Option<(moe_merge::Kernel, Scratch<'q, i32>)>,
     tokens: i32,

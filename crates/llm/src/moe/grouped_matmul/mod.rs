@@ -101,20 +101,18 @@ impl<'a> GroupedMatmul<'a> {
         let (blocks, width) = groups.tiling(queue, kernel.constants().cols);
 
         // Rows read in place are multiplied one by one, which is free only if no two share an expert.
-        let mut gathered = None;
-        if let Some(sources) = self.sources.take_if(|_| tokens != 1) {
+        let (no_sources, mut gathered) = (TensorView::absent(), None);
+        if self.sources.is_some() {
+            // A gather of no rows launches nothing, but a dry run still learns of it.
+            let sources = (self.sources.take_if(|_| tokens != 1)).unwrap_or(&no_sources);
             let mut reorder = Reorder::on_device(sources);
             if let Some(flag) = self.flag.as_deref_mut() {
                 reorder = reorder.flag(flag);
             }
-            reorder.run_into(
-                queue,
-                x,
-                gathered.insert(Scratch::new(queue, &[rows, depth])?),
-            )?;
+            let into = gathered.insert(Scratch::new(queue, &[sources.len(), depth])?);
+            reorder.run_into(queue, x, into)?;
         }
-        let x = gathered.as_deref().unwrap_or(x);
-        let no_sources = TensorView::absent();
+        let x = gathered.as_deref().filter(|_| tokens != 1).unwrap_or(x);
         let args = grouped_matmul::Args {
             r: groups.r,
             e: groups.e,

@@ -149,8 +149,17 @@ impl<'a> MoeRoute<'a> {
         };
 
         let [offsets, sources, positions] = &mut [(); 3].map(|()| TensorViewMut::absent());
-        let (first, l, rows) = match dispatch.take_if(|_| tokens == 1) {
-            Some((plan, rows)) => (plan.first, plan.l, rows),
+        let (first, l, rows) = match dispatch.as_mut().filter(|_| tokens == 1) {
+            Some((plan, rows)) => {
+                // The sort gets an empty grid, by which a dry run still learns of it.
+                plan.blocks = 0;
+                let rows = Rows {
+                    offsets: rows.offsets,
+                    sources: rows.sources,
+                    positions: rows.positions,
+                };
+                (plan.first, plan.l, rows)
+            }
             None => {
                 let absent = Rows {
                     offsets,
