@@ -15,6 +15,26 @@ pub enum Family {
     Granitemoe,
 }
 
+impl Family {
+    /// In `transformers`, another family's setting has no effect.
+    fn reads(self, setting: &str) -> bool {
+        match setting {
+            "embedding_multiplier"
+            | "residual_multiplier"
+            | "attention_multiplier"
+            | "logits_scaling" => self == Self::Granitemoe,
+            "norm_topk_prob"
+            | "decoder_sparse_step"
+            | "mlp_only_layers"
+            | "moe_intermediate_size" => self == Self::Qwen3Moe,
+            "num_experts" | "num_local_experts" => {
+                matches!(self, Self::Qwen3Moe | Self::Granitemoe)
+            }
+            _ => true,
+        }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Config {
     pub model_type: Family,
@@ -66,9 +86,9 @@ enum Scaling {
 impl Config {
     pub fn parse(file: &Value) -> Result<Self> {
         let mut fields = file.as_object().context("it is not a JSON object")?.clone();
-        fields.retain(|_, value| !value.is_null());
         let family =
             Family::deserialize(&file["model_type"]).context("`model_type` is not supported")?;
+        fields.retain(|name, value| !value.is_null() && family.reads(name));
         fill_in(family, &mut fields);
         refuse_unsupported(&fields)?;
         let config: Self = serde_path_to_error::deserialize(Value::Object(fields))?;
@@ -84,6 +104,24 @@ impl Config {
             ensure!(
                 (1..1 << 24).contains(&size),
                 "`{name}` is {size}, but must be from 1 to 2^24"
+            );
+        }
+        // Each of these divides.
+        let Rope {
+            rope_theta,
+            scaling,
+        } = &config.rope_parameters;
+        let mut divisors = vec![
+            ("`rope_theta`", *rope_theta),
+            ("`logits_scaling`", config.logits_scaling),
+        ];
+        if let Scaling::Linear { factor } | Scaling::Llama3 { factor, .. } = scaling {
+            divisors.push(("RoPE's `factor`", *factor));
+        }
+        for (name, value) in divisors {
+            ensure!(
+                value > 0.0 && value.is_finite(),
+                "{name} is {value}, but must be positive and finite"
             );
         }
         Ok(config)
@@ -193,6 +231,7 @@ fn fill_in(family: Family, fields: &mut Map<String, Value>) {
 fn refuse_unsupported(fields: &Map<String, Value>) -> Result<()> {
     let supported = [
         ("hidden_act", json!("silu")),
+        ("is_causal", json!(true)),
         ("attention_bias", json!(false)),
         ("mlp_bias", json!(false)),
         ("use_sliding_window", json!(false)),

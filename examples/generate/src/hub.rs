@@ -2,12 +2,12 @@
 //!
 //! `hf-hub`'s own download asks for a file's revision in a way that some mirrors do not answer.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use hf_hub::{Cache, Repo};
-use tempfile::NamedTempFile;
 use ureq::{AgentBuilder, RedirectAuthHeaders, Request};
 
 use crate::report::progress_bar;
@@ -21,20 +21,24 @@ pub struct Hub {
 impl Hub {
     /// Takes the revision that is in the cache, or else the latest.
     pub fn open(model: &str) -> Result<Self> {
+        let folder = env::var_os("HF_HUB_CACHE").map(PathBuf::from);
         let mut hub = Self {
-            cache: Cache::from_env(),
+            cache: folder.map_or_else(Cache::from_env, Cache::new),
             model: Repo::model(model.to_owned()),
             commit: "main".into(),
         };
-        hub.commit = match fs::read_to_string(hub.root().join("refs/main")) {
-            Ok(commit) => commit,
-            Err(_) => {
-                let answer = hub.request("HEAD", "config.json", 0).call()?;
-                answer.header("x-repo-commit").unwrap_or_default().into()
-            }
-        };
-        let is_hash = hub.commit.len() == 40 && hub.commit.chars().all(|c| c.is_ascii_hexdigit());
-        ensure!(is_hash, "it names no revision; has the model been renamed?");
+        let is_hash = |text: &str| text.len() == 40 && text.chars().all(|c| c.is_ascii_hexdigit());
+        let cached = fs::read_to_string(hub.root().join("refs/main")).unwrap_or_default();
+        if is_hash(cached.trim()) {
+            hub.commit = cached.trim().into();
+            return Ok(hub);
+        }
+        let answer = hub.request("HEAD", "config.json", 0).call()?;
+        hub.commit = answer.header("x-repo-commit").unwrap_or_default().into();
+        ensure!(
+            is_hash(&hub.commit),
+            "it names no revision; has the model been renamed?"
+        );
         hub.cache.repo(hub.model.clone()).create_ref(&hub.commit)?;
         Ok(hub)
     }
@@ -55,7 +59,10 @@ impl Hub {
                 answer => (self.folder(), Some(answer?)),
             };
             fs::create_dir_all(&folder)?;
-            let mut file = NamedTempFile::new_in(&folder)?;
+            // Other users may share the cache, so the umask decides who reads.
+            let mut file = tempfile::Builder::new()
+                .permissions(fs::Permissions::from_mode(0o666))
+                .tempfile_in(&folder)?;
             if let Some(answer) = answer {
                 let length = answer.header("content-length").and_then(|n| n.parse().ok());
                 let bar = progress_bar("downloading", length.unwrap_or(0), true);
@@ -78,7 +85,10 @@ impl Hub {
             .redirects(redirects)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost);
         let request = agent.build().request(method, &url);
-        match env::var("HF_TOKEN").ok().or_else(|| self.cache.token()) {
+        match env::var("HF_TOKEN")
+            .ok()
+            .or_else(|| Cache::from_env().token())
+        {
             Some(token) => request.set("Authorization", &format!("Bearer {token}")),
             None => request,
         }

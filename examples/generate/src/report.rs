@@ -137,12 +137,15 @@ impl Report {
         }
     }
 
+    /// A later token can change how earlier ones decode, so it goes on from where the texts part.
     fn print_up_to(&mut self, text: &str) -> Result<()> {
         if let Some(printed) = &mut self.printed
-            && let Some(more) = text.get(printed.len()..)
+            && !printed.starts_with(text)
         {
+            let same = (text.chars().zip(printed.chars())).take_while(|(new, old)| new == old);
+            let more: String = text.chars().skip(same.count()).collect();
             write!(stdout(), "{more}")?;
-            printed.push_str(more);
+            text.clone_into(printed);
         }
         Ok(stdout().flush()?)
     }

@@ -76,7 +76,9 @@ impl Loader<'_> {
     pub fn load<T: Float>(self, progress: &ProgressBar) -> Result<Weights<T>> {
         let config = self.config;
         let table = |name| self.whole(name, &[config.vocab_size, config.hidden_size]);
-        let has_head = self.share.heads.start == 0 && !config.tie_word_embeddings;
+        // As in `transformers`, a stored head wins over tying.
+        let is_tied = config.tie_word_embeddings && !self.files.contains("lm_head.weight");
+        let has_head = self.share.heads.start == 0 && !is_tied;
         let layers = (0..config.num_hidden_layers)
             .map(|layer| self.layer(layer).inspect(|_| progress.inc(1)));
         Ok(Weights {

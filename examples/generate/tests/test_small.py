@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import tokenizers
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
@@ -105,6 +106,56 @@ def test_the_older_names_of_settings_mean_the_same(models, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("family", "changes"),
+    [
+        ("llama", {"tie_word_embeddings": True}),
+        ("llama", {"residual_multiplier": 0.2, "num_experts": 4}),
+        ("granitemoe", {"norm_topk_prob": False, "mlp_only_layers": [0]}),
+    ],
+)
+def test_odd_settings_mean_what_they_do_in_transformers(models, tmp_path, family, changes):
+    folder = edited(models, family, tmp_path, **changes)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder).eval()
+    assert generate(folder, PROMPTS[2:], NEW, "--dtype", "f32") == [greedy(model, PROMPTS[2], NEW)]
+
+
+def test_text_that_ends_within_a_character_loses_no_other_answer(tmp_path):
+    pieces = ["a", "H", "<0x0A>", "<0xF0>", "<0x9F>", *"bcdefghijkl"]
+    size = len(pieces)
+    config = transformers.LlamaConfig(
+        **SIZES | {"vocab_size": size, "hidden_size": size, "head_dim": 16}
+    )
+    # Each token is followed by the next in the vocabulary.
+    model = transformers.LlamaForCausalLM(config).requires_grad_(False)
+    for parameter in model.model.layers.parameters():
+        parameter.zero_()
+    model.model.embed_tokens.weight.copy_(torch.eye(size))
+    model.lm_head.weight.copy_(torch.eye(size).roll(1, 0))
+    model.save_pretrained(tmp_path)
+    ids = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, [], byte_fallback=True))
+    tokenizer.decoder = tokenizers.decoders.ByteFallback()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    ran = attempt(tmp_path, "a", "b", "--max-new-tokens", 4, "--ignore-eos")
+    assert ran.stdout.startswith("H\n") and ran.stdout.endswith("\n\ncdef\n"), ran
+
+
+def test_a_cached_model_is_only_read(models, tmp_path, monkeypatch):
+    root, commit = tmp_path / "models--some--model", "0" * 40
+    shutil.copytree(models["llama"][0], root / "snapshots" / commit)
+    for file, text in [("refs/main", commit + "\n"), (f".no_exist/{commit}/tokenizer.json", "")]:
+        (root / file).parent.mkdir(parents=True)
+        (root / file).write_text(text)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", "no hub")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    assert generate("some/model", [[5]], 1, "--dtype", "f32") == [
+        greedy(models["llama"][1], [5], 1)
+    ]
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
 def test_a_finished_sequence_becomes_padding(models, tmp_path):
     first, last = (greedy(models["llama"][1], prompt, NEW) for prompt in PROMPTS[::2])
     folder = edited(models, "llama", tmp_path)
@@ -149,6 +200,9 @@ def test_a_seed_repeats_a_draw(models):
         ({"hidden_act": "gelu"}, "", "hidden_act"),
         ({"attention_bias": True}, "", "attention_bias"),
         ({"rope_parameters": {"rope_type": "yarn", "factor": 4.0}}, "", "yarn"),
+        ({"rope_parameters": {"rope_theta": 0}}, "", "rope_theta"),
+        ({"rope_parameters": {"rope_type": "linear", "factor": 0}}, "", "factor"),
+        ({"is_causal": False}, "", "is_causal"),
         ({"quantization_config": {"bits": 4}}, "", "quantization_config"),
         ({"model_type": "gpt2"}, "", "model_type"),
         ({"hidden_size": "wide"}, "", "hidden_size"),
