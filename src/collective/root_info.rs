@@ -24,6 +24,7 @@ impl RootInfo {
     pub fn new(device: &Device) -> Result<Self> {
         let acl = device.session().bind()?;
         let mut bytes = Box::new([0; Self::BYTES]);
+        let _alone = device.session().hccl_turn.lock();
         // SAFETY: a root info is so many bytes, aligned to 1.
         let status = unsafe { acl.hccl()?.HcclGetRootInfo(bytes.as_mut_ptr().cast()) };
         check_hccl(acl, "HcclGetRootInfo", status)?;
