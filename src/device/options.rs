@@ -121,7 +121,8 @@ impl DeviceOptions {
     /// kernel, the argument and the element. The default is `ASCEND_AOT_STOP_ON_NAN`.
     ///
     /// It is slow. The emulator also names the Python line. On a card it waits and copies around
-    /// each launch, and sees none in a graph.
+    /// each launch, and sees none in a graph. It reads each input to the end of its tensor, so a
+    /// NaN in a part that was never written hides that launch.
     pub fn stop_on_nan(mut self, on: bool) -> Self {
         self.stop_on_nan = Some(on);
         self
@@ -152,8 +153,11 @@ impl DeviceOptions {
             return self.open_emulator(choice, soc.unwrap_or_default(), count as u32);
         };
         let open = |offset| {
+            let looks_for_nan = self.stops_on_nan()?;
             let settings = Settings {
-                looks_for_nan: self.stops_on_nan()?,
+                looks_for_nan,
+                // The search runs to a block's end, where a cached one has stale bytes.
+                exact_allocations: looks_for_nan,
                 ..self.settings()?
             };
             let session =

@@ -54,7 +54,10 @@ fn the_launch_that_overflows_is_named_and_one_that_passes_a_nan_on_is_not() {
     LayerNorm::new().run_in_place(&stream, &mut spoilt).unwrap();
     stream.synchronize().unwrap();
 
-    let [mut x, mut y] = [(); 2].map(|()| stream.zeros::<f16>(&[16, 16]).unwrap());
+    // A NaN that an earlier tensor left just past an input must not pass for a part of it.
+    drop([(); 8].map(|()| stream.upload_slice(&[-1; 128], &[128]).unwrap()));
+    stream.synchronize().unwrap();
+    let [mut x, mut y] = [(); 2].map(|()| stream.zeros::<f16>(&[15, 16]).unwrap());
     stream
         .write(&halves(&[300.0; 16]), &mut x.at_mut(2).unwrap())
         .unwrap();
@@ -69,7 +72,7 @@ fn the_launch_that_overflows_is_named_and_one_that_passes_a_nan_on_is_not() {
         .and_then(|()| stream.synchronize())
         .unwrap_err()
         .to_string();
-    for part in ["matmul_", "inf", "element 37 of `Out`"] {
+    for part in ["matmul_", "inf", "element 35 of `Out`"] {
         assert!(message.contains(part), "{message}");
     }
     assert_eq!(
