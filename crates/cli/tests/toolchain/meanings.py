@@ -36,3 +36,19 @@ def cancelling(X: tl.tensor, Y: tl.tensor) -> None:
 def undefined(X: tl.tensor, Y: tl.tensor) -> None:
     at = tl.arange(0, 16)
     tl.store(Y + at, tl.load(X + at, mask=at < tl.num_programs(0) + 4, care_padding=False) + 1)
+
+
+@triton.jit
+def inexact(X: tl.tensor, Y: tl.tensor) -> None:
+    at = tl.arange(0, 8)
+    x = tl.load(X + at)
+    tl.store(Y + at, -x % 3.0)
+    tl.store(Y + 8 + at, tl.exp2(-x))
+
+
+@triton.jit
+def not_a_number(X: tl.tensor, Y: tl.tensor) -> None:
+    at = tl.arange(0, 8)
+    x = tl.sqrt(tl.load(X + at) - 3)
+    tl.store(Y + at, tl.clamp(x, -1, 1))
+    tl.store(Y + 8 + at, tl.argmax(x, 0) + at)

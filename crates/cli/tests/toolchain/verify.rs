@@ -27,13 +27,20 @@ fn dumped(functions: &[&str]) -> Folder {
 #[test]
 #[ignore = "needs the toolchain: run scripts/check toolchain"]
 fn right_kernels_agree() {
-    let folder = dumped(&["halves", "extensions", "cancelling", "undefined"]);
+    let folder = dumped(&[
+        "halves",
+        "extensions",
+        "cancelling",
+        "undefined",
+        "inexact",
+        "not_a_number",
+    ]);
     let ran = folder.run("verify k.toml d").succeeds();
     assert_contains(
         &ran.stdout,
         &[
             "undefined agrees, but for 8 elements",
-            "4 of 4 launches agree",
+            "6 of 6 launches agree",
         ],
     );
 }
@@ -61,4 +68,31 @@ fn a_wrong_element_a_short_file_and_a_changed_source_are_named() {
     fails(&["could not be compared: k.py has changed"]);
     folder.write(FILE, &bytes[..third]);
     fails(&["could not be compared: the file is cut short"]);
+}
+
+#[test]
+#[ignore = "needs the toolchain: run scripts/check toolchain"]
+fn a_difference_names_the_variables_that_the_sources_read() {
+    let folder = Folder::new();
+    let source = "import os, triton, triton.language as tl\n\
+        VALUE = tl.constexpr(int(os.getenv('KERNEL_VALUE', 1)))\n\
+        @triton.jit\ndef fill(Y): tl.store(Y, VALUE)\n";
+    folder.write("k.py", source);
+    let table = "[[kernel]]\nsource = 'k.py'\nfunction = 'fill'\nsignature = { Y = '*i32' }\n";
+    folder.write("k.toml", table);
+    with_path(&folder, "compile k.toml --out k.bundle --soc none").succeeds();
+    let run = |arguments, name, value| {
+        Ran::from(folder.command(arguments).env(name, value).output().unwrap())
+    };
+    run(
+        "launch k.bundle fill --grid 1 Y=zeros:1 --device emulator",
+        "ASCEND_AOT_DUMP",
+        "d",
+    )
+    .succeeds();
+    let ran = run("verify k.toml d", "KERNEL_VALUE", "3").fails(&[]);
+    assert_contains(
+        &ran.stdout,
+        &["differs", "read KERNEL_VALUE from the environment"],
+    );
 }

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .. import adapt, diagnose, parameters
+from .. import adapt, diagnose, parameters, variables
 from ..loader import Loader
 from ..mistake import MistakeError
 from . import compare, dump
@@ -47,6 +47,7 @@ def main() -> None:
     loader = Loader(Path(sys.argv.pop()))
     job = json.loads(Path("job.json").read_bytes())
     adapt.triton_to_this_machine(loader)
+    variables_read = variables.record_reads(loader.is_users)
     kernels: dict[str, Any] = {}
     verdicts = []
     for path in job["launches"]:
@@ -60,6 +61,12 @@ def main() -> None:
             verdicts.append({"unknown": str(error)})
         except (Exception, SystemExit) as error:
             verdicts.append({"unknown": str(diagnose.explain(error, loader, None))})
+    if names := ", ".join(variables.reported(variables_read)):
+        for each in verdicts:
+            if "differs" in each:
+                each["differs"] += (
+                    f"; the sources read {names} from the environment: set it as when compiling"
+                )
     outcome_file.write_text(json.dumps(verdicts))
 
 

@@ -44,11 +44,13 @@ def held_as(dtype: Any) -> Any:
     return np.dtype({"int1": bool, "bf16": np.float32}.get(dtype.name) or storage(dtype.name))
 
 
-def _float(function: Operation, places: float = 1.0, floor: float = 0.0) -> Operation:
+def _float(
+    function: Operation, places: float = 1.0, floor: float = 0.0, is_built: bool = False
+) -> Operation:
     def create(self: "Arithmetic", *operands: Handle) -> Handle:
         dtype = operands[0].dtype
         exact = function(*(each.data.astype(np.float64) for each in operands))
-        return TensorHandle(self.trial.inexact(exact, dtype.name, places, floor), dtype)
+        return TensorHandle(self.trial.inexact(exact, dtype.name, places, floor, is_built), dtype)
 
     return create
 
@@ -108,9 +110,9 @@ class Arithmetic(InterpreterBuilder):  # type: ignore[misc]
     create_sqrt = create_precise_sqrt = _float(np.sqrt)
     create_rsqrt = _float(lambda x: 1 / np.sqrt(x), 2)
     create_exp = _float(np.exp, 4)
-    create_exp2 = _float(np.exp2, 16)
+    create_exp2 = _float(np.exp2, 16, is_built=True)
     create_log = _float(np.log, 4, 2.0**-23)
-    create_log2 = _float(np.log2, 4, 2.0**-23)
+    create_log2 = _float(np.log2, 4, 2.0**-23, is_built=True)
     create_sin = _float(np.sin, 8, BUILT_ERROR)
     create_cos = _float(np.cos, 8, BUILT_ERROR)
     create_tanh = _float(np.tanh, 8, BUILT_ERROR)
@@ -133,17 +135,20 @@ class Arithmetic(InterpreterBuilder):  # type: ignore[misc]
         return self.create_fadd(self.create_fmul(x, y), z)
 
     def create_mod(self, x: Handle, y: Handle) -> Handle:
-        """Ascend's `%` of floats takes the divisor's sign, as Python's does."""
-        whole = self.create_floor(self.create_fdiv(x, y))
+        """Ascend's `%` of floats takes the dividend's sign, as C's does."""
+        whole = self.unary_op(self.create_fdiv(x, y), np.trunc)
         return self.create_fsub(x, self.create_fmul(whole, y))
 
     def create_fabs(self, x: Handle) -> Handle:
         return self.unary_op(x, np.abs)
 
     def create_clampf(self, x: Handle, low: Handle, high: Handle, propagate: Any) -> Handle:
+        clipped = self.ternary_op(x, low, high, np.clip)
         if propagate == ir.PROPAGATE_NAN.NONE:
-            return self.create_minnumf(self.create_maxnumf(x, low), high)
-        return self.ternary_op(x, low, high, np.clip)
+            # NaN may become either bound.
+            bound = (high if self.trial.is_odd else low).data
+            clipped.data = np.where(np.isnan(clipped.data), bound, clipped.data)
+        return clipped
 
     def create_extern_elementwise(
         self, library: str, path: str, symbol: str, operands: list[Handle], to: Any, pure: bool

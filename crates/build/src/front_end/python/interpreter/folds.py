@@ -98,6 +98,10 @@ def reduce(
             np.concatenate([new, old[paired:]]) for new, old in zip(pairs, arrays, strict=True)
         ]
     arrays = [each[0] for each in arrays]
+    if not fold.is_single and fold.arrays[0].dtype.kind == "f":
+        # As in `argmax`, whose result then depends on the order of its comparisons.
+        has_nan = np.isnan(fold.arrays[0]).any(0)
+        arrays = [fold.walker.builder.trial.undefined(np.asarray(a), has_nan) for a in arrays]
     if _plain(keep_dims):
         rank = len((input if fold.is_single else input[0]).shape)
         kept = tuple(range(rank)) if fold.axis is None else fold.axis

@@ -42,8 +42,18 @@ class Trial:
             return np.arange(count)[:: -1 if self.number else 1]
         return self._random.permutation(count)
 
-    def inexact(self, exact: Array, name: str, places: float = 1.0, floor: float = 0.0) -> Array:
-        """Rounds an f64 result, which may be some last `places` off unless it needs no rounding."""
+    def inexact(
+        self,
+        exact: Array,
+        name: str,
+        places: float = 1.0,
+        floor: float = 0.0,
+        is_built: bool = False,
+    ) -> Array:
+        """Rounds an f64 result, which may be some last `places` off unless it needs no rounding.
+
+        One that `is_built` from other rounded results may be off even then.
+        """
         nearest = rounded(exact, name)
         if self.number == 0:
             return nearest
@@ -51,7 +61,8 @@ class Trial:
         if name in ("fp16", "bf16"):
             # These are computed in f32, and the compiler may or may not round after each step.
             error = np.ldexp(EPSILON[name] * 0.75, np.frexp(exact)[1] - 1)
-        return self.disturbed(exact, name, np.where(nearest == exact, 0.0, error + floor))
+        is_exact = (nearest == exact) & (not is_built)
+        return self.disturbed(exact, name, np.where(is_exact, 0.0, error + floor))
 
     def disturbed(self, exact: Array, name: str, error: Array) -> Array:
         """Equal values get equal errors, as on a device, so that they stay equal."""
