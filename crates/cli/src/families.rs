@@ -1,5 +1,6 @@
 //! The ops that the command knows.
 
+use ascend_aot::Bundle;
 use ascend_aot::testing::{BUILTIN, Family, Op};
 
 pub fn families() -> impl Iterator<Item = &'static Family> {
@@ -8,4 +9,8 @@ pub fn families() -> impl Iterator<Item = &'static Family> {
 
 pub fn ops() -> impl Iterator<Item = &'static Op> {
     families().flat_map(|family| family.ops)
+}
+
+pub fn bundles() -> ascend_aot::Result<Vec<&'static Bundle>> {
+    families().map(|family| (family.bundle)()).collect()
 }

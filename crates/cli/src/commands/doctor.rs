@@ -11,8 +11,8 @@ use ascend_aot_build::{Cann, Toolchain};
 use ascend_aot_sys::Acl;
 use clap::Args;
 
-use crate::console;
 use crate::device_args::DeviceArgs;
+use crate::{console, families};
 
 /// Say what was found (CANN, cards, compilers, images), and the fix for what was not
 ///
@@ -36,7 +36,7 @@ impl Doctor {
         report("HCCL", collectives())?;
         report("CANN compiler", compiler())?;
         report("toolchain", toolchain())?;
-        report("images", images(Bundle::builtin()?))?;
+        report("images", images(&families::bundles()?))?;
         let trial = self.try_device();
         report(
             "device",
@@ -138,8 +138,9 @@ fn toolchain() -> String {
     }
 }
 
-fn images(bundle: &Bundle) -> String {
-    let variants = || bundle.contents().variants();
+fn images(bundles: &[&Bundle]) -> String {
+    let contents = || bundles.iter().map(|bundle| bundle.contents());
+    let variants = || contents().flat_map(|bundle| bundle.variants());
     let emulated = variants()
         .filter_map(|variant| variant.emulator_image())
         .count();
@@ -156,8 +157,8 @@ fn images(bundle: &Bundle) -> String {
             "{count} NPU binaries for {soc}, from compiler {compiler}"
         ));
     }
-    let mismatches = ascend_aot_build::argument_mismatches(bundle.contents());
-    lines.extend(mismatches.iter().map(|line| format!("warning: {line}")));
+    let mismatches = contents().flat_map(ascend_aot_build::argument_mismatches);
+    lines.extend(mismatches.map(|line| format!("warning: {line}")));
     if binaries.is_empty() {
         lines.push(
             "no NPU binaries, which a card needs\n\

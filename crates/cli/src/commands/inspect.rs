@@ -8,7 +8,7 @@ use ascend_aot_bundle::{Argument, Image, ImageKind, Kernel, Variant};
 use clap::Args;
 
 use crate::table::Table;
-use crate::{bundle_file, console};
+use crate::{bundle_file, console, families};
 
 /// List a bundle's variants, signatures, on-chip memory and images
 #[derive(Args)]
@@ -18,7 +18,7 @@ Examples:
   ascend-aot inspect kernels/kernels.bundle
   ascend-aot inspect kernels/kernels.bundle --program softmax --select T=fp16,BLOCK=1024")]
 pub struct Inspect {
-    /// The bundle [default: the built-in one]
+    /// The bundle [default: the built-in ones]
     bundle: Option<PathBuf>,
     /// Print this kernel's linalg IR, which CANN's compiler is given
     #[arg(long, value_name = "FUNCTION", group = "code")]
@@ -33,11 +33,15 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn execute(self) -> Result<()> {
-        let bundle = match self.bundle {
-            Some(path) => bundle_file::open(&path)?,
-            None => Bundle::builtin()?.clone(),
+        let file = self.bundle.as_deref().map(bundle_file::open).transpose()?;
+        let bundles = match &file {
+            Some(bundle) => vec![bundle],
+            None => families::bundles()?,
         };
         if let Some(function) = self.ir.as_ref().or(self.program.as_ref()) {
+            let has_it =
+                |each: &&&Bundle| each.kernels().any(|kernel| kernel.function() == function);
+            let bundle = bundles.iter().find(has_it).unwrap_or(&bundles[0]);
             let kernel = bundle.kernel(function, self.select.as_deref().unwrap_or_default())?;
             let variant =
                 (bundle.contents().variants()).find(|each| each.symbol == kernel.symbol());
@@ -53,8 +57,8 @@ impl Inspect {
             let lines: Vec<_> = lines.lines().map(console::one_line).collect();
             return console::result(lines.join("\n"));
         }
-        let kernels: Vec<_> = bundle.contents().kernels().iter().map(describe).collect();
-        console::result(kernels.join("\n\n"))
+        let kernels = bundles.iter().flat_map(|each| each.contents().kernels());
+        console::result(kernels.map(describe).collect::<Vec<_>>().join("\n\n"))
     }
 }
 

@@ -58,6 +58,8 @@ fn inspect_prints_one_variants_ir_or_program() {
         let code = String::from_utf8(code.unpack().unwrap()).unwrap();
         assert_eq!(print(what).succeeds().stdout.trim_end(), code.trim_end());
     }
+    let decoders = folder.run("inspect --ir swiglu --select T=bf16").succeeds();
+    assert_contains(&decoders.stdout, &["@swiglu_"]);
     folder
         .run("inspect --ir absent")
         .fails(&["no kernel \"absent\""]);

@@ -44,6 +44,7 @@ fn inspect_shows_signatures_memory_and_images() {
         &listing,
         &[
             signature,
+            "rms_norm_tiled(",
             "T=bf16",
             "A=16,B=16,C=16",
             "KiB",
@@ -69,6 +70,10 @@ fn the_doctor_gives_fixes_and_fails_only_if_nothing_can_run() {
             "result is right",
         ],
     );
+
+    let listing = folder.run("inspect").succeeds().stdout;
+    let variants = listing.matches("emulator (").count();
+    assert_contains(&report, &[&format!("{variants} variants, {variants} with")]);
 
     let report = folder
         .run("doctor --device npu:99")
