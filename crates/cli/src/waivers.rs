@@ -7,7 +7,7 @@ use clap::Args;
 pub struct Waivers {
     /// With --check, accept findings of a kind (uninitialised, race, equal-stores or
     /// unpaired-flag), everywhere or at one line. It can be repeated
-    #[arg(long = "waive", global = true, value_name = "KIND[@FILE:LINE]", value_parser = parse)]
+    #[arg(long = "waive", global = true, value_name = "KIND[@FILE:LINE]", value_parser = parse, requires = "check")]
     pub all: Vec<Waiver>,
 }
 

@@ -25,9 +25,9 @@ const OVERWRITTEN: &str = "may give wrong results: the compiler lends the buffer
     loop carries to a temporary; choose the tile with tl.where in place of an `if`";
 const LOST_TRANSPOSE: &str = "the compiler gets this tl.dot wrong: it folds the broadcast bias \
     into the product, and then drops the tl.trans of an operand; add the bias after a loop over K \
-    with a run-time bound, or multiply the product by a run-time 1 before you add it";
+    with a run-time bound, or multiply the product by a run-time 1.0 before you add it";
 const LOST_PRODUCT: &str = "the compiler gets this tl.dot wrong: its result never reaches the \
-    vector core, as happens when it goes straight into an atomic; multiply it by a run-time 1 first";
+    vector core, as happens when it goes straight into an atomic; multiply it by a run-time 1.0 first";
 
 /// What compiled, but is slow or may be wrong.
 pub(super) fn warnings(lowered: &Lowered, program: &Program<'_>, log: &str) -> Vec<Warning> {

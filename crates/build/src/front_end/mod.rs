@@ -116,6 +116,11 @@ pub(crate) fn adopt(
     assemble(entry, &output, &lowered)
 }
 
+/// The IR with its function under a variant's symbol.
+pub(crate) fn renamed(linalg: &str, function: &str, symbol: &str) -> String {
+    linalg.replacen(&format!("@{function}("), &format!("@{symbol}("), 1)
+}
+
 fn assemble(
     entry: &Entry,
     output: &driver::Output,
@@ -125,8 +130,7 @@ fn assemble(
     // A name of its own lets a profiler or a fault report on a card tell the variants apart.
     let digest = sources::sha256(lowered.choice.label(function).as_bytes());
     let symbol = format!("{function}_{}", &digest[..8]);
-    let rename =
-        |linalg: &str| linalg.replacen(&format!("@{function}("), &format!("@{symbol}("), 1);
+    let rename = |linalg: &str| renamed(linalg, function, &symbol);
     let warnings = |remarks: &[Warning]| {
         let notices = output.replaced.iter().map(placeholder_notice);
         notices.chain(remarks.iter().cloned()).collect()

@@ -27,6 +27,9 @@ pub struct Launched {
     /// By constant, how it may tie the variant down.
     #[serde(default)]
     pub(super) remarks: BTreeMap<String, String>,
+    /// The IR that ran, if the variant is being recorded.
+    #[serde(default)]
+    pub(super) linalg: String,
 }
 
 impl Launched {

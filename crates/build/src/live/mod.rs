@@ -1,6 +1,7 @@
 //! For `ascend-aot python`, where the front end runs inside the user's own program.
 
 mod launched;
+mod rebuilt;
 mod recording;
 mod tables;
 

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io, iter};
 
 use super::launched::Launched;
-use super::{parse, tables};
+use super::{Live, parse, rebuilt, tables};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::manifest::{Entry, MANIFEST_BYTES, Manifest};
@@ -43,7 +43,7 @@ impl Recording {
     /// # Errors
     ///
     /// As for [`open`](Self::open).
-    pub fn save(self) -> Result<Vec<String>> {
+    pub fn save(self, live: &Live) -> Result<Vec<String>> {
         let (old, entries) = read(&self.path)?;
         let folder = folder_of(&self.path);
         let root = fs::canonicalize(folder).map_err(Error::io("find", folder))?;
@@ -99,6 +99,7 @@ impl Recording {
                     .map(|remark| format!("in `{}`, {remark}", variant.function)),
             );
         }
+        notes.extend(rebuilt::differences(&self.path, &added, &live.toolchain));
         notes.sort();
         notes.dedup();
         notes.push(format!(

@@ -64,6 +64,15 @@ class Suite(unittest.TestCase):
         with self.assertRaisesRegex(NotImplementedError, "torch_npu.npu_rms_norm.* needs CANN"):
             torch_npu.npu_rms_norm(torch.ones(8).npu(), torch.ones(8).npu())
 
+    def test_the_accelerator_is_the_device_and_what_would_mislead_is_refused(self):
+        torch.accelerator.synchronize()
+        torch.accelerator.empty_cache()
+        self.assertEqual(torch.accelerator.current_device_index(), 0)
+        with self.assertRaisesRegex(NotImplementedError, "autocast"):
+            torch.autocast("npu", dtype=torch.bfloat16)
+        with torch.autocast("npu", enabled=False):
+            self.assertEqual(torch.ones(1).npu().dtype, torch.float32)
+
     def test_a_stub_gives_triton_and_refuses_the_rest(self):
         from engine.config import load
 

@@ -35,7 +35,7 @@ fn a_suite_that_was_written_for_a_card_passes() {
         "--check --stub engine --profile p.json -- card_suite.py",
     )
     .succeeds()
-    .notes(&["Ran 9 tests"]);
+    .notes(&["Ran 10 tests"]);
     // Two configurations were tried, and only the real launch counts.
     let profile = folder.json("p.json");
     let launches = profile["per_launch"].as_array().unwrap().iter();
@@ -62,7 +62,9 @@ fn a_recorded_manifest_grows_and_compiles_as_it_is() {
         )
         .succeeds()
     };
-    record("float32").notes(&[
+    let first = record("float32");
+    assert!(!first.stderr.contains("warning"), "{}", first.stderr);
+    first.notes(&[
         "new variants: 4",
         "CORES: looks like a core count",
         "N: looks like a shape",
@@ -101,7 +103,24 @@ fn a_recorded_manifest_grows_and_compiles_as_it_is() {
     );
     let activate = "activate --select SHAPE=(2,8),ACTIVATION=relu --save X=y.npy";
     assert_eq!(launch(&format!("{activate} keep=1")), X.map(|x| x * 16.0));
-    assert_eq!(launch(&format!("{activate} keep=0")), X.map(|x| x * 8.0));
+    assert_eq!(
+        launch(&format!("{activate} keep=False")),
+        X.map(|x| x * 8.0)
+    );
+}
+
+#[test]
+#[ignore = "needs the toolchain and PyTorch: run scripts/check python"]
+fn recording_warns_of_kernels_that_a_build_sees_otherwise() {
+    let folder = Folder::new();
+    folder.write("dependent.py", include_str!("dependent.py"));
+    python(&folder, "--record k.toml -- dependent.py")
+        .succeeds()
+        .notes(&[
+            "`scale` builds to other code",
+            "`clip` will not build",
+            "`LARGEST` comes from `torch`",
+        ]);
 }
 
 #[test]

@@ -74,6 +74,8 @@ fn each_distinct_finding_is_reported_once_unless_it_is_waived() {
     let others = "--waive race@k.py:6 --waive race@.py:7 --waive equal-stores";
     assert_eq!(found(launch(others).fails(&[])), [0, 1, 1]);
     launch("--waive race --waive equal-stores --waive uninitialised@k.py:8").succeeds();
+    let unchecked = "launch k.bundle faulty --grid 4 --waive race";
+    folder.run(unchecked).exits_as_bad_usage(&["--check"]);
     launch("--waive race@7").exits_as_bad_usage(&["KIND@FILE:LINE", "equal-stores"]);
 }
 

@@ -7,6 +7,7 @@ import traceback
 from typing import Any
 
 from triton.compiler import CompilationError
+from triton.language import constexpr
 
 from . import adapt
 from .loader import Loader
@@ -48,7 +49,8 @@ def _in_kernel(outermost: CompilationError, loader: Loader, at: Position | None)
         if function is not None and loader.is_users(function.fn.__code__.co_filename):
             file, first_line = adapt.position(function, loader)
             at = (file, first_line + getattr(error.node, "lineno", 1) - 1)
-            if error.__cause__ is None and (lost := _lost_name(error.node, function, at, loader)):
+            may_lack = error.__cause__ is None or "Placeholder" in str(error.__cause__)
+            if may_lack and (lost := _lost_name(error.node, function, at, loader)):
                 return lost
         error = error.__cause__
     return MistakeError(message if error is None else _describe(error), at)
@@ -57,7 +59,8 @@ def _in_kernel(outermost: CompilationError, loader: Loader, at: Position | None)
 def _lost_name(node: ast.AST, function: Any, at: Position, loader: Loader) -> MistakeError | None:
     """The real cause, if the failing code uses a name that the import could not provide."""
     for name in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
-        if module := missing_module(function.__globals__.get(name)):
+        value = function.__globals__.get(name)
+        if module := missing_module(value.value if isinstance(value, constexpr) else value):
             return MistakeError(
                 f"`{name}` comes from `{module}`, which was not found; a kernel can use Triton, "
                 "and Python files beside its own file or beside the manifest",

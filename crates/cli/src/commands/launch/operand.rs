@@ -79,8 +79,11 @@ fn parse_as<T: Element + Stored>(parameter: &Parameter, text: &OsStr) -> Result<
         } else {
             "a whole number in its range"
         };
+        // A Boolean travels as an integer.
+        let truth = word.to_lowercase().parse::<bool>().ok();
         Given::Number(
-            number(word)
+            (truth.map(|truth| Number::Integer(truth.into())))
+                .or_else(|| number(word))
                 .and_then(T::from_number)
                 .ok_or_else(|| wrong(expected))?,
         )

@@ -101,7 +101,7 @@ impl Python {
         let status = interpreter.run(self.settings(), &self.arguments)?;
 
         if let Some(recording) = server.recording.lock().take() {
-            for note in recording.save()? {
+            for note in recording.save(&server.compiler)? {
                 console::remark("record", note);
             }
         }

@@ -29,7 +29,7 @@ SKIPPED = (
 )
 SLICED = (
     "may give wrong results: this slice of a product starts within a block of 16 columns, and the "
-    "wrong columns are stored; start at a multiple of 16, or multiply the product by a run-time 1"
+    "wrong columns are stored; start at a multiple of 16, or multiply the product by a run-time 1.0"
 )
 
 COLUMNS = 1

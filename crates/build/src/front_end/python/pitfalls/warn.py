@@ -25,7 +25,7 @@ MERGED_CASTS = (
 )
 CAS_RESULT = (
     "may give wrong results: tl.atomic_cas returns what memory holds after the swap, not before "
-    "it; do not use the result, or use tl.atomic_xchg or tl.atomic_max"
+    "it; do not use the result, or use tl.atomic_max, or within one block tl.atomic_xchg"
 )
 SHARED_ADDRESS = (
     "may give wrong results: lanes of an atomic that share an address are reported to get equal "
@@ -51,7 +51,7 @@ BLOCK_PADDING = (
 CHOSEN_PRODUCT = (
     "may give wrong results: a loop carries a tile that a branch takes either from this tl.dot or "
     "from other arithmetic, and the compiler does not order the two; multiply the product by a "
-    "run-time 1"
+    "run-time 1.0"
 )
 LATE_FACTOR = (
     "may give wrong results: a factor of this tl.dot comes from a product of two or more rounds "

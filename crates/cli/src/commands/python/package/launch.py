@@ -84,7 +84,8 @@ class CompiledKernel:
         if not self._is_recorded and getattr(_thread, "trial", None) is None:
             self._is_recorded = True
             remarks = describe.remarks(self._variant, values)
-            link().call("record", variant={**describe.table(self._variant), "remarks": remarks})
+            more = {"remarks": remarks, "linalg": self._program.linalg}
+            link().call("record", variant=describe.table(self._variant) | more)
 
     def launch(self, grid: Sequence[int], values: Sequence[Any]) -> None:
         __tracebackhide__ = True

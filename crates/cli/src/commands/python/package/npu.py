@@ -1,6 +1,7 @@
 """`torch.npu`. A launch has ended when its call returns, so nothing here ever waits."""
 
 import contextlib
+import functools
 import sys
 import time
 from types import ModuleType, SimpleNamespace
@@ -92,6 +93,26 @@ def _explain_missing_operators() -> None:
     namespace.__getattr__ = find_or_explain
 
 
+def _refuse_autocast() -> None:
+    """It would leave every tensor in f32, and kernels would run in the wrong type."""
+    start = torch.autocast.__init__
+
+    @functools.wraps(start)
+    def start_or_refuse(
+        self: Any,
+        device_type: str,
+        dtype: Any = None,
+        enabled: bool = True,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if enabled and device_type == "npu":
+            raise CannOperatorError('torch.autocast("npu")')
+        start(self, device_type, dtype, enabled, *args, **kwargs)
+
+    torch.autocast.__init__ = start_or_refuse
+
+
 def install() -> None:
     stream = Stream()
     properties = SimpleNamespace(
@@ -138,4 +159,10 @@ def install() -> None:
     device.install()
     torch._register_device_module("npu", npu)
     sys.modules["torch_npu.npu"] = sys.modules["torch_npu.npu.utils"] = npu
+    vars(torch.accelerator).update(
+        {name: vars(npu)[name] for name in vars(npu).keys() & torch.accelerator.__all__},
+        current_device_index=npu.current_device,
+        set_device_index=_nothing,
+    )
+    _refuse_autocast()
     _explain_missing_operators()
