@@ -21,19 +21,25 @@ pub(super) fn differences(
     variants: &[Launched],
     toolchain: &Toolchain,
 ) -> Vec<String> {
-    let mut functions = BTreeMap::<_, Vec<_>>::new();
+    // In one manifest, a variant would also get the arguments that only others have.
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for variant in variants {
-        (functions.entry(&variant.function).or_default()).push(variant.clone());
+        let arguments: Vec<_> = variant.signature.iter().map(|(name, _)| name).collect();
+        let group = groups.entry((&variant.function, arguments)).or_default();
+        group.push(variant.clone());
     }
-    let note = |(function, variants): (&String, Vec<_>)| match is_same(path, &variants, toolchain) {
-        Ok(true) => None,
-        Ok(false) => Some(format!(
-            "warning: `{function}` builds to other code than ran here; its globals must not depend \
-             on installed packages, or on what the program sets"
-        )),
-        Err(error) => Some(format!("warning: `{function}` will not build: {error}")),
+    let note = |group: Vec<Launched>| {
+        let function = &group[0].function;
+        match is_same(path, &group, toolchain) {
+            Ok(true) => None,
+            Ok(false) => Some(format!(
+                "warning: `{function}` builds to other code than ran here; its globals must not \
+                 depend on installed packages, or on what the program sets"
+            )),
+            Err(error) => Some(format!("warning: `{function}` will not build: {error}")),
+        }
     };
-    functions.into_iter().filter_map(note).collect()
+    groups.into_values().filter_map(note).collect()
 }
 
 fn is_same(path: &Path, variants: &[Launched], toolchain: &Toolchain) -> Result<bool> {

@@ -62,14 +62,13 @@ fn a_recorded_manifest_grows_and_compiles_as_it_is() {
         )
         .succeeds()
     };
-    let first = record("float32");
-    assert!(!first.stderr.contains("warning"), "{}", first.stderr);
-    first.notes(&[
+    record("float32").notes(&[
         "new variants: 4",
         "CORES: looks like a core count",
         "N: looks like a shape",
     ]);
-    record("float16").notes(&["new variants: 2"]);
+    let second = record("float16").notes(&["new variants: 2"]);
+    assert!(!second.stderr.contains("warning"), "{}", second.stderr);
     let manifest = fs::read_to_string(folder.path("out/k.toml")).unwrap();
     assert!(manifest.starts_with(by_hand));
     assert_contains(
