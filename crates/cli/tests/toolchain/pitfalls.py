@@ -472,3 +472,25 @@ def unused_variable(F: tl.tensor, Y: tl.tensor, n: int) -> None:
         for k in range(3):
             unused += x
             tl.store(Y + k * 256 + square(16), x + x)
+
+
+@triton.jit
+def branch_between_loops(F: tl.tensor, Y: tl.tensor, n: int) -> None:
+    x = tl.load(F + square(16))
+    for i in range(n):
+        if i < 2:
+            for k in range(3):
+                x += x
+                tl.store(Y + k * 256 + square(16), x)
+
+
+@triton.jit
+def cast_there_and_back(F: tl.tensor, Y: tl.tensor, n: int) -> None:
+    at = tl.arange(0, 16)
+    a, b = tl.load(F + at), tl.load(F + 16 + at)
+    for k in range(3):
+        tl.store(Y + 16 + k, tl.max(b))
+        if n == 0:
+            tl.store(Y + at, tl.floor(a))
+        else:
+            b = a.to(tl.float16).to(tl.float32)

@@ -151,10 +151,12 @@ fn a_kernel_that_no_longer_fits_when_mended_builds_with_a_warning() {
 
 #[test]
 #[ignore = "needs the toolchain: run scripts/check toolchain"]
-fn the_oldest_compiler_s_deleted_loops_are_mended_or_warned_of() {
-    for (function, is_mended) in [
+fn the_oldest_compiler_warns_of_what_it_gets_wrong_and_no_more() {
+    for (function, is_right) in [
         ("unused_variable", true),
+        ("branch_between_loops", true),
         ("variable_unused_afterwards", false),
+        ("cast_there_and_back", false),
     ] {
         let (folder, cases) = (with_inputs(), Case::all());
         let case = cases.iter().find(|case| case.function == function).unwrap();
@@ -163,8 +165,8 @@ fn the_oldest_compiler_s_deleted_loops_are_mended_or_warned_of() {
         let compile = "compile k.toml --out k.bundle --soc none --compiler 1.0.0";
         let said = with_path(&folder, compile).succeeds().stderr;
         assert_eq!(
-            said.contains("nested loops are deleted"),
-            !is_mended,
+            said.contains("may give wrong results with compiler 1.0.0"),
+            !is_right,
             "{said}"
         );
         let mut command = folder.command(&case.launch());
@@ -172,7 +174,7 @@ fn the_oldest_compiler_s_deleted_loops_are_mended_or_warned_of() {
         let report = folder.run("verify k.toml d").stdout;
         assert_eq!(
             report.contains("1 of 1 launches agree"),
-            is_mended,
+            is_right,
             "{report}"
         );
     }

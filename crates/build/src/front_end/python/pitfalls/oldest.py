@@ -23,10 +23,8 @@ def _stores(op: Op) -> bool:
 
 def _deleted_loops(module: Module) -> Iterator[Op]:
     for loop in module.named("scf.for"):
-        inner = {
-            op for op in module.named("scf.for") if op.parent and loop in op.parent.ancestors()
-        }
-        if not (inner := set(filter(_stores, inner))):
+        # An `if` between the two loops saves them.
+        if not (inner := {op for op in loop.body if op.name == "scf.for" and _stores(op)}):
             continue
         needed = flow.needed(module.ops)
         for argument, result in zip(loop.arguments[1:], loop.results, strict=True):
@@ -38,23 +36,40 @@ def _deleted_loops(module: Module) -> Iterator[Op]:
 
 def _lives_on(tile: Value, choice: Op) -> bool:
     """Whether a tile from before the choice is still some other variable after it."""
+    # A cast to a narrower float and back gives the very tile that it started from.
+    if tile.kind == "arith.extf" and (narrow := tile.op.operands[0]).kind == "arith.truncf":
+        return _lives_on(narrow.op.operands[0], choice)
     if choice in tile.op.ancestors() or flow.constant(tile) is not None:
         return False
+    # A loop that it comes into from outside needs it again in the next round.
+    loops = (op for op in choice.ancestors() if op.name in ("scf.for", "scf.while"))
+    if any(loop not in tile.op.ancestors() for loop in loops):
+        return True
     others = (user for user in tile.users if choice not in user.ancestors())
     return any(user.number > choice.number for user in others)
 
 
+def _tiles_of_loops(module: Module) -> set[Value]:
+    """The variables of loops, and all that may share their buffers by way of loops and branches."""
+    values = [value for op in module.ops for value in op.arguments + op.results]
+    links = [{value, *flow.choices(value), *flow.branches(value)} for value in values]
+    found = {argument for _, argument, _ in flow.variables(module, "scf.for", "scf.while")}
+    while joined := [link for link in links if link & found and link - found]:
+        found.update(*joined)
+    return found
+
+
 def _shared_tiles(module: Module) -> Iterator[Op]:
-    if not any("tensor<" in loop.text for loop in module.named("scf.for")):
-        return
+    updated = _tiles_of_loops(module)
     for op in module.named("arith.select"):
         is_branch = len(op.types) == 1 and op.types[0].startswith("tensor")
-        if is_branch and any(_lives_on(tile, op) for tile in op.operands[1:]):
+        if is_branch and any(tile in updated and _lives_on(tile, op) for tile in op.operands[1:]):
             yield op
     for end in module.named("scf.yield"):
         if (branch := end.parent) is not None and branch.name == "scf.if":
             typed = zip(end.operands, end.types, strict=False)
-            if any(kind.startswith("tensor") and _lives_on(tile, branch) for tile, kind in typed):
+            tiles = (tile for tile, kind in typed if kind.startswith("tensor"))
+            if any(tile in updated and _lives_on(tile, branch) for tile in tiles):
                 yield branch
 
 
