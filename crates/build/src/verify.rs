@@ -13,10 +13,11 @@ use serde_json::json;
 
 use crate::cache::{Cache, Outcome};
 use crate::error::{Error, ErrorKind, Result};
+use crate::front_end::package::Program;
+use crate::live;
 use crate::manifest::{Entry, Manifest};
 use crate::toolchain::Toolchain;
 use crate::workers::{Event, Workers};
-use crate::{front_end, live};
 
 /// Starting Python costs about as much as this many small launches.
 const LAUNCHES_PER_JOB: usize = 48;
@@ -120,7 +121,9 @@ impl Job<'_> {
             .map(|(_, file)| file.to_string_lossy())
             .collect();
         let request = json!({ "source": self.source, "launches": files }).to_string();
-        let (outcome, finished) = front_end::interpret(&request, self.manifest, toolchain)?;
+        let root = self.manifest.root();
+        let root = fs::canonicalize(root).map_err(Error::io("find", root))?;
+        let (outcome, finished) = Program::Interpret.run(&request, &root, toolchain)?;
         let value = serde_json::from_slice(&outcome).unwrap_or_else(|_| {
             let crash = || format!("Python crashed on {self} {}", finished.report());
             files.iter().map(|_| Verdict::Unknown(crash())).collect()

@@ -1,8 +1,7 @@
-//! Runs the embedded Python package. The manifest's text reaches it only as JSON.
+//! Has the embedded Python package lower a kernel. The manifest's text reaches it only as JSON.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 use std::{env, fmt, fs};
 
 use ascend_aot_bundle::{Lookups, MixMode, Source, Warning};
@@ -10,59 +9,13 @@ use ascend_aot_sys::Soc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::package::{self, Program, is_withheld};
 use crate::cache::{Cache, Outcome};
 use crate::error::{Error, ErrorKind, Result};
 use crate::manifest::{Choice, Entry, Manifest};
 use crate::options::Options;
 use crate::toolchain::Toolchain;
-use crate::{files, process, sources};
-
-pub(super) const PACKAGE_NAME: &str = "ascend_aot_front_end";
-const PACKAGE: &[(&str, &str)] = &[
-    ("__init__.py", include_str!("python/__init__.py")),
-    ("__main__.py", include_str!("python/__main__.py")),
-    ("adapt.py", include_str!("python/adapt.py")),
-    ("binding.py", include_str!("python/binding.py")),
-    ("constants.py", include_str!("python/constants.py")),
-    ("diagnose.py", include_str!("python/diagnose.py")),
-    ("loader.py", include_str!("python/loader.py")),
-    ("lower.py", include_str!("python/lower.py")),
-    ("mistake.py", include_str!("python/mistake.py")),
-    ("parameters.py", include_str!("python/parameters.py")),
-    (
-        "pitfalls/__init__.py",
-        include_str!("python/pitfalls/__init__.py"),
-    ),
-    ("pitfalls/dots.py", include_str!("python/pitfalls/dots.py")),
-    ("pitfalls/flow.py", include_str!("python/pitfalls/flow.py")),
-    (
-        "pitfalls/loops.py",
-        include_str!("python/pitfalls/loops.py"),
-    ),
-    (
-        "pitfalls/lowering.py",
-        include_str!("python/pitfalls/lowering.py"),
-    ),
-    (
-        "pitfalls/masks.py",
-        include_str!("python/pitfalls/masks.py"),
-    ),
-    ("pitfalls/mend.py", include_str!("python/pitfalls/mend.py")),
-    (
-        "pitfalls/oldest.py",
-        include_str!("python/pitfalls/oldest.py"),
-    ),
-    (
-        "pitfalls/rewrite.py",
-        include_str!("python/pitfalls/rewrite.py"),
-    ),
-    ("pitfalls/ttir.py", include_str!("python/pitfalls/ttir.py")),
-    ("pitfalls/warn.py", include_str!("python/pitfalls/warn.py")),
-    ("placeholder.py", include_str!("python/placeholder.py")),
-    ("statements.py", include_str!("python/statements.py")),
-    ("unsaid.py", include_str!("python/unsaid.py")),
-    ("variables.py", include_str!("python/variables.py")),
-];
+use crate::{files, sources};
 
 /// Some variants of one kernel, for one Python process.
 pub(super) struct Job<'a> {
@@ -118,13 +71,6 @@ impl Output {
     }
 }
 
-/// The same sources must give the same bundle, whatever the shell has set for Triton.
-pub(super) fn is_withheld(variable: &str) -> bool {
-    ["TRITON_", "MLIR_", "LLVM_"]
-        .iter()
-        .any(|start| variable.starts_with(start))
-}
-
 /// A value may be a secret, so the cache keeps only this.
 fn variable_digest(name: &str) -> Option<String> {
     let values: BTreeMap<_, _> = env::vars_os()
@@ -162,12 +108,6 @@ struct Mistake {
     position: Option<(String, u32)>,
     key: String,
     variant: Option<Choice>,
-}
-
-pub(crate) fn write_package(folder: &Path) -> Result<()> {
-    let package = folder.join(PACKAGE_NAME);
-    fs::create_dir_all(package.join("pitfalls")).map_err(Error::io("create", &package))?;
-    (PACKAGE.iter()).try_for_each(|(name, code)| files::write(&package.join(name), code))
 }
 
 /// Refuses a `source` that Python should not be given.
@@ -208,30 +148,10 @@ impl Job<'_> {
         let identity = Toolchain::identity();
         let root_name = root.to_string_lossy();
         let mut inputs = vec![&*identity, &root_name, &request];
-        inputs.extend(PACKAGE.iter().map(|(_, code)| code));
+        inputs.extend(package::LOWERING.iter().map(|(_, code)| code));
         let is_current = |output: &Output| output.is_current(&root);
         cache.get_or_compute(&inputs, is_current, || {
-            let scratch = files::scratch_folder()?;
-            write_package(scratch.path())?;
-            files::write(
-                &scratch.path().join("__main__.py"),
-                format!("import {PACKAGE_NAME}.__main__"),
-            )?;
-            files::write(&scratch.path().join("job.json"), &request)?;
-
-            let mut python = Command::new(toolchain.python());
-            python
-                .args(["-I", "-B", "-X", "utf8"])
-                .arg(scratch.path())
-                .arg(&root)
-                .current_dir(scratch.path());
-            for (name, _) in env::vars_os() {
-                if is_withheld(&name.to_string_lossy()) {
-                    python.env_remove(name);
-                }
-            }
-            let finished = process::run(python.env("TRITON_CACHE_DIR", scratch.path()))?;
-            let outcome = fs::read(scratch.path().join("outcome.json")).unwrap_or_default();
+            let (outcome, finished) = Program::Lower.run(&request, &root, toolchain)?;
             match serde_json::from_slice(&outcome) {
                 Ok(Ok(output)) => Ok(Output::with_variable_digests(output)),
                 Ok(Err(mistake)) => Err(self.explain(mistake, manifest)),

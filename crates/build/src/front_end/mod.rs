@@ -1,7 +1,7 @@
 //! Python to linalg IR, by the toolchain's Triton-Ascend.
 
 mod driver;
-mod interpreter;
+pub(crate) mod package;
 mod signature;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,15 +10,11 @@ use std::fmt;
 use ascend_aot_bundle::{Blob, Constant, Lookups, Source, Variant, Warning};
 use serde_json::{Value, json};
 
-pub(crate) use driver::write_package;
-
 use crate::error::{Error, ErrorKind, Result};
 use crate::manifest::{Entry, Manifest};
 use crate::toolchain::Toolchain;
 use crate::workers::Workers;
 use crate::{options, sources};
-
-pub(crate) use interpreter::{interpret, write_interpreter};
 
 /// Starting Python costs about as much as this many variants, so longer lists are split.
 const CHOICES_PER_JOB: usize = 12;

@@ -80,8 +80,7 @@ impl Live {
     /// If it cannot be written.
     pub fn folder(&self) -> Result<Folder> {
         let folder = files::scratch_folder()?;
-        front_end::write_package(folder.path())?;
-        front_end::write_interpreter(folder.path())?;
+        front_end::package::write(folder.path())?;
         Ok(Folder(folder))
     }
 
