@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,21 +10,13 @@ from typing import Any
 from triton.language import semantic
 
 from .mistake import MistakeError
+from .pitfalls.ttir import position
 
-LOCATION = re.compile(r'"((?!triton/language/)[^"]+)":(\d+):\d+')
 DROPPED = (
     "this assertion is dropped; to keep it, launch with `debug=True`, or give the manifest "
     "`options = { debug = true }`"
 )
 BYTE_AS_MASK = "; a Boolean that is loaded from memory is an i8, so add `.to(tl.int1)`"
-
-
-def _position(location: str) -> tuple[str, int] | None:
-    if (found := LOCATION.search(location)) is None:
-        return None
-    # MLIR writes a byte outside ASCII as a backslash and two hex digits.
-    name = re.sub(rb"\\([0-9A-F]{2})", lambda hex: bytes([int(hex[1], 16)]), found[1].encode())
-    return os.fsdecode(name), int(found[2])
 
 
 @contextlib.contextmanager
@@ -44,7 +35,7 @@ def assertions(keep: bool, remarks: list[dict[str, Any]]) -> Iterator[None]:
             return
         if keep:
             builder.create_assert(condition.handle, message)
-        elif at := _position(str(builder.get_loc())):
+        elif at := position(str(builder.get_loc())):
             remarks.append({"file": at[0], "line": at[1], "message": DROPPED})
 
     semantic.device_assert = note
@@ -69,7 +60,7 @@ def verifier_errors() -> Iterator[None]:
                 if is_error:
                     is_byte = "must be 1-bit" in cause and cause.endswith(("i8>'", "'i8'"))
                     message = f"Triton rejects this: {cause}{BYTE_AS_MASK if is_byte else ''}"
-                    raise MistakeError(message, _position(location)) from error
+                    raise MistakeError(message, position(location)) from error
             raise
         finally:
             os.dup2(standard_error, 2)

@@ -1,5 +1,6 @@
 """Triton's IR, read from its text, which has one operation a line."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -102,8 +103,10 @@ def position(location: str) -> tuple[str, int] | None:
     """The innermost place in the user's own files."""
     for file, line in POSITION.findall(location):
         if not file.startswith("triton/language/"):
+            # MLIR writes a byte outside ASCII as a backslash and two hex digits.
             escaped = re.sub(r"\\([0-9A-F]{2})", r"\\x\1", file)
-            return escaped.encode().decode("unicode_escape").encode("latin-1").decode(), int(line)
+            name = escaped.encode().decode("unicode_escape").encode("latin-1")
+            return os.fsdecode(name), int(line)
     return None
 
 
