@@ -1,5 +1,6 @@
 //! Adds a program's launches to a manifest. What the file already holds is never changed.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io, iter};
 
@@ -87,17 +88,9 @@ impl Recording {
         if !added.is_empty() {
             files::write_whole(&self.path, extended(&added).as_bytes())?;
         }
-        for variant in &added {
-            let remarks = tables::remarks(
-                added
-                    .iter()
-                    .filter(|each| each.function == variant.function),
-            );
-            notes.extend(
-                remarks
-                    .iter()
-                    .map(|remark| format!("in `{}`, {remark}", variant.function)),
-            );
+        for function in BTreeSet::from_iter(added.iter().map(|each| &each.function)) {
+            let remarks = tables::remarks(added.iter().filter(|each| each.function == *function));
+            notes.extend((remarks.iter()).map(|remark| format!("in `{function}`, {remark}")));
         }
         notes.extend(rebuilt::differences(&self.path, &added, &live.toolchain));
         notes.sort();

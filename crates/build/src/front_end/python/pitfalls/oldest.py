@@ -22,11 +22,12 @@ def _stores(op: Op) -> bool:
 
 
 def _deleted_loops(module: Module) -> Iterator[Op]:
+    needed: set[Value] = set()
     for loop in module.named("scf.for"):
         # An `if` between the two loops saves them.
         if not (inner := {op for op in loop.body if op.name == "scf.for" and _stores(op)}):
             continue
-        needed = flow.needed(module.ops)
+        needed = needed or flow.needed(module.ops)
         for argument, result in zip(loop.arguments[1:], loop.results, strict=True):
             parts = flow.sources(loop.body[-1].operands[result.index], lambda each: True)
             # A variable that nothing needs at all is mended.
