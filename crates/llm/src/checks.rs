@@ -27,3 +27,11 @@ pub(crate) fn check_heads(name: &str, found: [usize; 3], expected: [usize; 3]) -
     );
     Err(Error::invalid(name, expected, found))
 }
+
+#[inline]
+pub(crate) fn check_eps(eps: f32) -> Result<()> {
+    if !(0.0..f32::INFINITY).contains(&eps) {
+        return Err(Error::invalid("eps", "finite and not negative", eps));
+    }
+    Ok(())
+}

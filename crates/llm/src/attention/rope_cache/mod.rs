@@ -11,7 +11,7 @@ use ascend_aot::{
 use super::cache::CacheShape;
 use super::kernels::rope_cache;
 use crate::Index;
-use crate::checks::{check_heads, check_single};
+use crate::checks::{check_eps, check_heads, check_single};
 
 const MAX_HEAD_SIZE: usize = 256;
 
@@ -259,9 +259,7 @@ impl<'a, T: Float> RopeCache<'a, T> {
         if let Some(([q_weight, k_weight], eps)) = self.norm {
             check_shape("q_weight", q_weight, &[size])?;
             check_shape("k_weight", k_weight, &[size])?;
-            if !(0.0..f32::INFINITY).contains(&eps) {
-                return Err(Error::invalid("eps", "finite and not negative", eps));
-            }
+            check_eps(eps)?;
         }
         check_single("flag", self.flag.as_deref())?;
         Ok([table_rows, rotated])

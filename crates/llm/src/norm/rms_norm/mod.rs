@@ -9,6 +9,7 @@ use ascend_aot::{
 };
 
 use super::kernels::{rms_norm_sliced, rms_norm_streamed, rms_norm_tiled};
+use crate::checks::check_eps;
 
 /// `h / sqrt(mean(h^2) + eps) * weight` over the last axis, where `h = x + residual`.
 ///
@@ -196,9 +197,7 @@ impl<'a, T: Float> RmsNorm<'a, T> {
 
     #[inline]
     fn check(&self, x: &TensorRef<T>, out: &TensorRef<T>, columns: usize) -> Result<()> {
-        if !(0.0..f32::INFINITY).contains(&self.eps) {
-            return Err(Error::invalid("eps", "finite and not negative", self.eps));
-        }
+        check_eps(self.eps)?;
         for (name, scale) in [("x_scale", self.x_scale), ("out_scale", self.out_scale)] {
             if !scale.is_finite() {
                 return Err(Error::invalid(name, "finite", scale));
