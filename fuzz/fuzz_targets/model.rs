@@ -1,5 +1,5 @@
-//! Any bytes, as each of a model's files and as each short text that users write, give a value or
-//! an error.
+//! Any bytes, as each of a model's files, as a dumped launch and as each short text that users
+//! write, give a value or an error.
 #![no_main]
 
 #[allow(dead_code)]
@@ -11,11 +11,17 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use ascend_aot::safetensors::Checkpoint;
+use ascend_aot_bundle::dump::Record;
 use tempfile::TempDir;
 
 const HEADER: &str = r#"{"w":{"dtype":"BF16","shape":[2,4],"data_offsets":[0,16]}}"#;
-const SEEDS: [&str; 5] = [
+const SEEDS: [&str; 6] = [
     HEADER,
+    concat!(
+        r#"{"__metadata__":{"ascend_aot.launch":"{\"function\":\"f\",\"variant\":\"f\",\"types\":{},"#,
+        r#"\"constants\":{\"N\":{\"int\":1}},\"sources\":[],\"knows_imports\":true,\"arguments\":[],"#,
+        r#"\"values\":[1],\"grid\":[1,1,1],\"buffers\":[],\"missing\":null}"}}"#
+    ),
     r#"{"weight_map":{"w":"shard"}}"#,
     r#"{"model_type":"qwen3_moe","vocab_size":9,"hidden_size":8,"intermediate_size":4,
     "num_hidden_layers":2,"num_attention_heads":2,"num_experts":4,"decoder_sparse_step":1,
@@ -32,6 +38,7 @@ libfuzzer_sys::fuzz_target!(init: ascend_aot_fuzz::seeds::texts("model", &SEEDS)
     for file in [data, &framed] {
         fs::write(&shard, file).expect("the folder is writable");
         read_all(&shard);
+        let _ = Record::read(file);
     }
     fs::write(FOLDER.path().join(index), data).expect("the folder is writable");
     read_all(FOLDER.path());
